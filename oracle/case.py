@@ -1,0 +1,31 @@
+"""A case: everything about one question to a backend, and no arrays."""
+
+from dataclasses import dataclass
+
+from .dtypes import Shape
+from .operators import Operator
+
+LAYOUTS = ("contiguous", "channels-last", "strided", "offset")
+ARGUMENTS = ("weights", "bias", "pads", "value")
+RERUNS = ("none", "same", "values", "shapes")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    dtype: str = "float32"
+    shape: Shape
+    nodes: tuple[Operator, ...]
+    opset: int = 22
+    layout: str = "contiguous"  # of the input in memory
+    runtime: tuple[str, ...] = ()  # the ARGUMENTS that arrive as inputs; the others are constants
+    computed: bool = False  # the pad value is an expression in the graph
+    explicit: bool = False  # default attributes are written out
+    rerun: str = "none"  # the prepared model runs twice: on the same data, or first on other values or shapes
+    gradients: tuple[str, ...] = ()  # "x" and operand names
+    static: bool = False  # only the shapes that the backend infers are asked for
+    recipe: str = "ramp"
+    seed: int = 0
+
+    @property
+    def ops(self) -> tuple[str, ...]:
+        return tuple(node.op for node in self.nodes)

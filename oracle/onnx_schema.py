@@ -1,0 +1,162 @@
+"""How nodes are spelt in ONNX, and at which opsets."""
+
+from collections.abc import Iterator
+from functools import cache
+from math import inf
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, defs, helper
+
+from .dtypes import DTYPES, Array, Shape, numpy_dtype
+from .notation import defaults, stated
+from .operators import CenterCropPad, Col2Im, MaxUnpool, Operator, Pad, Slice, WindowOperator
+
+NEWEST_OPSET = defs.onnx_opset_version()
+
+# The names, in order, of each operator's inputs after the first. Fields of a node that ONNX takes as an input
+# keep the field's name.
+INPUTS = {
+    "Pad": ("pads", "value", "axes"),
+    "Slice": ("starts", "ends", "axes"),
+    "CenterCropPad": ("target",),
+    "Mul": ("factors",),
+    "Conv": ("w", "b"),
+    "ConvTranspose": ("w", "b"),
+    "ConvInteger": ("w", "x_zero_point", "w_zero_point"),
+    "QLinearConv": ("x_scale", "x_zero_point", "w", "w_scale", "w_zero_point", "y_scale", "y_zero_point", "b"),
+    "DeformConv": ("w", "offset", "b", "mask"),
+    "CausalConvWithState": ("w", "b", "past_state"),
+    "MaxUnpool": ("i", "output_shape"),
+    "Col2Im": ("image", "kernel"),
+}
+_BEYOND_ONNX = ("pad_mode", "input_dilations", "divisor_override", "interior")
+
+
+@cache
+def element_type(dtype: str) -> int:
+    return helper.np_dtype_to_tensor_dtype(numpy_dtype(dtype))
+
+
+@cache
+def attribute_names(op: str, opset: int) -> frozenset[str]:
+    """Empty if the opset lacks the operator."""
+    return frozenset(defs.get_schema(op, opset).attributes if _exists(op, opset) else ())
+
+
+@cache
+def input_dtypes(op: str, opset: int) -> tuple[str, ...]:
+    if not _exists(op, opset):
+        return ()
+    allowed = defs.get_schema(op, opset).inputs[0].types
+    return tuple(
+        name for name in DTYPES if f"tensor({TensorProto.DataType.Name(element_type(name)).lower()})" in allowed
+    )
+
+
+def _exists(op: str, opset: int) -> bool:
+    return opset <= NEWEST_OPSET and defs.has(op, opset, "")
+
+
+@cache
+def _attribute_fields(operator: type[Operator]) -> dict[str, str]:
+    """The ONNX name of each field that is an attribute."""
+    names = {field: "kernel_shape" if field == "kernel" else field for field in defaults(operator)}
+    return {field: name for field, name in names.items() if name in attribute_names(operator.__name__, NEWEST_OPSET)}
+
+
+def attributes(node: Operator, opset: int, *, explicit: bool = False) -> dict[str, Any]:
+    """The node's ONNX attributes. `explicit` writes out each default that the opset has."""
+    values = stated(node)
+    if explicit:
+        values = _written_defaults(node) | values
+    elif hasattr(node, "filters"):
+        del values["kernel"]  # the weights tell it
+    names = _attribute_fields(type(node))
+    written = {
+        names[field]: value
+        for field, value in values.items()
+        if field in names and (names[field] in attribute_names(node.op, opset) or field in stated(node))
+    }
+    if opset == 1 and "p" in written:
+        written["p"] = float(written["p"])
+    if isinstance(node, Pad) and opset < 11:
+        written["paddings" if opset == 1 else "pads"] = node.pads
+        written |= {} if node.value is None else {"value": float(node.value)}  # type: ignore[arg-type]
+    if isinstance(node, Slice) and opset < 10:
+        written |= _slice_bounds(node)
+    return written
+
+
+def _written_defaults(node: Operator) -> dict[str, Any]:
+    values = {field: value for field, value in vars(node).items() if value != ()}
+    if isinstance(node, WindowOperator):
+        rank = len(node.kernel)
+        values = {"strides": (1,) * rank, "dilations": (1,) * rank} | values
+        if node.auto_pad == "NOTSET":
+            values = {"pads": (0, 0) * rank} | values
+        if hasattr(node, "output_padding"):
+            values = {"output_padding": (0,) * rank} | values
+    return values
+
+
+def integer_inputs(node: Operator, shape: Shape, opset: int) -> Iterator[tuple[str, Array]]:
+    """The fields that ONNX takes as inputs."""
+    values: dict[str, Shape] = {}
+    if isinstance(node, Pad) and opset >= 11:
+        values = {"pads": node.pads} | ({"axes": node.axes} if node.axes else {})
+    elif isinstance(node, Slice) and opset >= 10:
+        values = _slice_bounds(node)
+    elif isinstance(node, CenterCropPad):
+        values = {"target": node.target}
+    elif isinstance(node, Col2Im):
+        values = {"image": node.image, "kernel": node.kernel}
+    elif isinstance(node, MaxUnpool) and node.output_shape:
+        values = {"output_shape": shape[:2] + node.output_shape}
+    for name, entries in values.items():
+        yield name, np.array(entries, getattr(node, f"{name}_dtype", "int64"))
+
+
+def _slice_bounds(node: Slice) -> dict[str, Shape]:
+    rank = len(node.crops) // 2
+    ends = tuple(-crop or np.iinfo(np.int64).max for crop in node.crops[rank:])
+    return {"starts": node.crops[:rank], "ends": ends, "axes": tuple(range(2, 2 + rank))}
+
+
+def why_inexpressible(node: Operator, dtype: str, opset: int) -> str:
+    """What keeps the opset from stating this node; empty if nothing does."""
+    if dtype not in input_dtypes(node.op, opset):
+        return f"ONNX opset {opset} has no {node.op}" + (f" for {dtype}" if _exists(node.op, opset) else "")
+    values = stated(node)
+    names = _attribute_fields(type(node))
+    missing = [field for field in values if field in _BEYOND_ONNX]
+    missing += [field for field in values if field in names and names[field] not in attribute_names(node.op, opset)]
+    missing += [what for what, first_opset in _late_arrivals(node, dtype) if opset < first_opset]
+    if "p" in values and opset > 1 and not isinstance(values["p"], int):
+        missing.append("p that is not an integer")
+    return f"ONNX opset {opset} has no {node.op} with {missing[0]}" if missing else ""
+
+
+def _late_arrivals(node: Operator, dtype: str) -> Iterator[tuple[str, float]]:
+    """What the node uses that schemas do not list as an attribute, with the first opset that has it."""
+    if getattr(node, "indices", False):
+        yield "indices", 8
+    if node.op == "Mul":
+        yield "broadcasting", 7
+    if isinstance(node, WindowOperator) and any(
+        field in stated(node) and field not in _attribute_fields(type(node)) for field in ("dilations", "auto_pad")
+    ):
+        yield "dilations or auto_pad", inf
+    if isinstance(node, Pad):
+        yield f"mode {node.mode}", {"wrap": 19, "symmetric": inf}.get(node.mode, 1)
+        if node.axes:
+            yield "axes", 18
+        if min(node.pads, default=0) < 0:
+            yield "negative pads", 2
+        if node.value_shape or (dtype == "float64" and node.value is not None and not _is_float32(node.value)):
+            yield "this pad value", 11
+
+
+def _is_float32(value: Any) -> bool:
+    with np.errstate(over="ignore"):
+        return bool(value != value or float(np.float32(value)) == value)

@@ -1,0 +1,227 @@
+"""What every operator provides."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from math import prod
+from typing import Any, ClassVar, Self, TypedDict, Unpack
+
+import numpy as np
+
+from ..answer import Answer
+from ..context import Context, InvalidArgument
+from ..dtypes import Array, Shape, dtype_name
+from ..geometry import Axis, Window
+from ..recipes import Data
+from ..taps import Taps, has_empty_window
+
+Operands = Mapping[str, Array]
+Features = dict[str, Any]
+
+
+class Conventions(TypedDict, total=False):
+    """Keywords that every oracle function takes."""
+
+    dialect: str  # onnx (the default), torch, xla or tensorflow
+    readings: Mapping[str, str]  # rule -> reading, in place of the dialect's default
+    opset: int
+
+
+class WindowOptions(Conventions, total=False):
+    strides: Sequence[int]
+    dilations: Sequence[int]
+    pads: Sequence[int]  # all begins, then all ends
+    auto_pad: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operator:
+    """One node of a case: an operator's attributes, and no arrays."""
+
+    differentiable: ClassVar[tuple[str, ...]] = ("x",)
+    per_axis: ClassVar[tuple[str, ...]] = ()  # the fields with an entry, or a begin and an end, per spatial axis
+    moves_only: ClassVar[bool] = False
+
+    @property
+    def op(self) -> str:
+        return type(self).__name__
+
+    def output_shape_of(self, shape: Shape, context: Context) -> Shape:
+        """The first output's shape. Raises InvalidArgument, as the other methods may."""
+        for part in self.parts(shape, context):
+            shape = part.output_shape_of(shape, context)
+        return shape
+
+    def parts(self, shape: Shape, context: Context) -> Sequence["Operator"]:
+        """The simpler operators that this one is defined as. They share its operands."""
+        return (self,)
+
+    def input(self, shape: Shape, data: Data) -> Array:
+        """The input, when this is the first node that computes."""
+        return data.values(shape)
+
+    def operands(self, shape: Shape, data: Data) -> Operands:
+        """Every array argument but the input. This must work on invalid attributes too."""
+        return {}
+
+    def forward(self, x: Answer, operands: Operands, context: Context) -> dict[str, Answer]:
+        """The outputs by name, "y" first."""
+        raise NotImplementedError
+
+    def backward(self, dy: Answer, x: Answer, operands: Operands, wrt: str, context: Context) -> Answer:
+        """The gradient of `sum(dy * y)` with respect to "x" or an operand."""
+        raise NotImplementedError
+
+    def gradients(self) -> tuple[str, ...]:
+        """The `differentiable` arguments that this node has."""
+        return self.differentiable
+
+    def outputs(self) -> tuple[str, ...]:
+        return ("y",)
+
+    def output_dtype(self, output: str, dtype: str) -> str:
+        return dtype
+
+    def terms(self, shape: Shape) -> int:
+        """The most terms in one output's sum; 0 where nothing is summed."""
+        return 0
+
+    def features(self, shape: Shape, context: Context) -> Features:
+        return {}
+
+    def spatial_rank(self, shape: Shape) -> int:
+        return len(shape) - 2
+
+    def refitted(self, shape: Shape, before: Self) -> Shape:
+        """The input for this node, given the one for a node `before` with other attributes."""
+        return shape
+
+    def without_axis(self, axis: int, rank: int) -> Self:
+        """This node for an input of `rank` axes that loses `axis`."""
+        changes: dict[str, Any] = {
+            name: tuple(entry for i, entry in enumerate(getattr(self, name)) if i % (rank - 2) != axis - 2)
+            for name in self.per_axis
+        }
+        return replace(self, **changes)
+
+    @classmethod
+    def simplest(cls, rank: int) -> tuple[Shape, Self]:
+        """The plainest use on `rank` spatial axes, with its input's shape."""
+        return (1, 1) + (3,) * rank, cls()
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowOperator(Window, Operator):
+    per_axis: ClassVar[tuple[str, ...]] = ("kernel", "strides", "dilations", "pads")
+
+    def axes(self, shape: Shape, context: Context) -> tuple[Axis, ...]:
+        return self.slide(shape, context)
+
+    def taps(self, shape: Shape, context: Context) -> Taps:
+        return Taps.sliding(self.axes(shape, context))
+
+    def output_shape_of(self, shape: Shape, context: Context) -> Shape:
+        return shape[:2] + tuple(axis.length for axis in self.axes(shape, context))
+
+    def terms(self, shape: Shape) -> int:
+        return prod(self.kernel)
+
+    def features(self, shape: Shape, context: Context) -> Features:
+        axes = self.axes(shape, context)
+        _, kernels, strides, dilations, begins, ends, *_ = zip(*axes, strict=True)
+        return {
+            "kernel": max(kernels),
+            "stride": max(strides),
+            "dilation": max(dilations),
+            "auto_pad": self.auto_pad,
+            "pads": max(self.pads, default=0),
+            "padded": max(begins + ends) > 0,
+            "uneven_pads": begins != ends,
+            "axes_differ": len({axis[1:6] for axis in axes}) > 1,
+            "pad_reaches_kernel": any(max(axis.begin, axis.end) >= axis.kernel for axis in axes),
+            "stride_over_kernel": any(axis.stride > axis.reach for axis in axes),
+            "kernel_over_input": any(axis.reach > axis.size for axis in axes),
+            "empty_window": any(map(has_empty_window, axes)),
+        }
+
+    @classmethod
+    def simplest(cls, rank: int) -> tuple[Shape, Self]:
+        return (1, 1) + (3,) * rank, cls(kernel=(2,) * rank)
+
+
+def output_shape(node: Operator, shape: Sequence[int], **conventions: Unpack[Conventions]) -> Shape:
+    """The shape of the node's result on an input of `shape`, without any data."""
+    return node.output_shape_of(tuple(shape), Context(**conventions))
+
+
+def require_shape(name: str, array: Array, *shapes: Shape) -> None:
+    if array.shape not in shapes:
+        raise InvalidArgument("operand-shape", f"{name} of shape {list(array.shape)}, not {list(shapes[0])}")
+
+
+def require_spatial(shape: Shape, context: Context) -> Shape:
+    if len(shape) < 3:
+        raise InvalidArgument("input-rank", f"shape {list(shape)}, which has no spatial axis")
+    if 0 in shape[1:]:
+        context.reading("empty-axis", f"shape {list(shape)}")
+    return shape[2:]
+
+
+class Tape:
+    """Nodes run in turn, remembered so that a gradient can flow back through them."""
+
+    def __init__(self, x: Array, context: Context) -> None:
+        self.context = context
+        self.outputs = {"y": Answer(x, signed_zeros=True)}
+        self._entries: list[tuple[Operator, Answer, Operands]] = []
+
+    def run(self, node: Operator, operands: Operands) -> None:
+        for part in node.parts(self.outputs["y"].value.shape, self.context):
+            self._entries.append((part, self.outputs["y"], operands))
+            self.outputs = part.forward(self.outputs["y"], operands, self.context)
+
+    def gradient(self, dy: Array, wrt: str, owner: Operands | None = None) -> Answer:
+        """The gradient for the input "x", or for the operand `wrt` of the node that was run on `owner`."""
+        flowing = Answer(dy)
+        for part, x, operands in reversed(self._entries):
+            if wrt != "x" and operands is owner and wrt in part.differentiable:
+                return part.backward(flowing, x, operands, wrt, self.context)
+            flowing = part.backward(flowing, x, operands, "x", self.context)
+        return flowing
+
+
+class Call:
+    """A plain function's call of an operator: arrays and keywords in, arrays of the input's type out."""
+
+    def __init__(
+        self, operator: type[Operator], x: Array, operands: Mapping[str, Array | None], /, **keywords: Any
+    ) -> None:
+        x = np.asarray(x)
+        conventions = {name: keywords.pop(name) for name in Conventions.__annotations__ if name in keywords}
+        defaults = {field.name: field.default for field in fields(operator)}
+        attributes = {name: _plain(value) for name, value in keywords.items() if value is not None}
+        if unknown := attributes.keys() - defaults.keys():
+            raise TypeError(f"{operator.__name__} has no attribute {min(unknown)!r}; it has {', '.join(defaults)}.")
+        self.node, self.dtype = operator(**attributes), x.dtype
+        self.operands = {name: np.asarray(array) for name, array in operands.items() if array is not None}
+        self.tape = Tape(x, Context(dtype=dtype_name(x.dtype), **conventions))
+        self.tape.run(self.node, self.operands)
+
+    def output(self, name: str = "y") -> Array:
+        own = dtype_name(self.dtype)
+        dtype = self.node.output_dtype(name, own)
+        with np.errstate(over="ignore"):
+            return self.tape.outputs[name].value.astype(self.dtype if dtype == own else dtype, copy=False)
+
+    def gradients(self, dy: Array) -> dict[str, Array]:
+        require_shape("dy", np.asarray(dy), self.tape.outputs["y"].value.shape)
+        names = [name for name in self.node.differentiable if name == "x" or name in self.operands]
+        return {
+            name: self.tape.gradient(np.asarray(dy), name, self.operands).value.astype(self.dtype) for name in names
+        }
+
+
+def _plain(value: Any) -> Any:
+    """Lists and arrays as tuples of Python numbers, so that nodes hash and print alike however they were made."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    return tuple(map(_plain, value)) if isinstance(value, list | tuple | range) else value

@@ -1,0 +1,134 @@
+"""A case made concrete under a dialect: its shapes, its arrays, and its answer under given readings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from .answer import Answer
+from .case import Case
+from .context import Arithmetic, Context, InvalidArgument
+from .dtypes import Array, Shape, holds
+from .operators import Operator, Pad
+from .operators.base import Operands, Tape
+from .recipes import Data
+
+MAX_ELEMENTS = 2**27  # in a tensor, or in one plane's table of taps
+MAX_WORK = 2**37  # multiplications
+
+
+class TooLarge(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Step:
+    node: Operator
+    shape: Shape  # of its input
+    operands: Operands
+    names: Mapping[str, str]  # each operand's name in the case: the second node to have a "w" calls it "w2"
+
+
+@dataclass(frozen=True)
+class Arrays:
+    x: Array
+    steps: tuple[Step, ...]
+    dy: Array | None
+
+    def named(self) -> dict[str, Array]:
+        operands = {step.names[name]: array for step in self.steps for name, array in step.operands.items()}
+        return {"x": self.x, **operands} | ({} if self.dy is None else {"dy": self.dy})
+
+
+class Problem:
+    def __init__(self, case: Case, dialect: str = "onnx") -> None:
+        self.case, self.dialect = case, dialect
+        self.shapes = [case.shape]  # each node's input, then the output
+        self.invalid: InvalidArgument | None = None  # set when no reading gives a result
+        context = self.context()
+        for node in case.nodes:
+            try:
+                self.shapes.append(node.output_shape_of(self.shapes[-1], context))
+            except InvalidArgument as error:
+                self.invalid = self.invalid or error
+                self.shapes.append(self.shapes[-1])
+        self.rules = tuple(context.taken)  # the corners that the shapes alone put in play
+        self.terms = max(map(lambda node, shape: node.terms(shape), case.nodes, self.shapes))
+
+    def context(self) -> Context:
+        """A context in which to resolve shapes and pads."""
+        return Context(self.dialect, opset=self.case.opset, dtype=self.case.dtype, lenient=True)
+
+    def require_affordable(self) -> None:
+        """Refuse a case that would exhaust memory or patience, before anything is allocated."""
+        plane = max(prod(shape[2:]) for shape in self.shapes)
+        taps = max(prod(np.atleast_1d(getattr(node, "kernel", 1)).tolist()) for node in self.case.nodes)
+        elements = max(*map(prod, self.shapes), plane * taps, self.terms * prod(self.shapes[-1][1:2]))
+        work = prod(self.shapes[-1]) * self.terms
+        if elements > MAX_ELEMENTS or work > MAX_WORK:
+            limits = f"the limits are {MAX_ELEMENTS:,} and {MAX_WORK:,}"
+            raise TooLarge(f"The case needs an array of {elements:,} elements and {work:,} multiplications; {limits}.")
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        """The type of each result, by name, in the order in which a backend returns them."""
+        case, last = self.case, self.case.nodes[-1]
+        results = {name: last.output_dtype(name, case.dtype) for name in last.outputs()}
+        return results | {f"d{name}": case.dtype for name in case.gradients}
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        case = self.case
+        weighted = any(hasattr(node, "bias") for node in case.nodes)
+        data = Data(case.recipe, case.seed, case.dtype, self.dialect, self.terms, weighted)
+        first = next((node for node in case.nodes if not node.moves_only), case.nodes[0])
+        x, steps, seen = first.input(case.shape, data), [], set()
+        for position, (node, shape) in enumerate(zip(case.nodes, self.shapes, strict=False), 1):
+            operands = node.operands(shape, data)
+            names = {name: f"{name}{position}" if name in seen else name for name in operands}
+            seen.update(operands)
+            steps.append(Step(node, shape, operands, names))
+        return Arrays(x, tuple(steps), data.gradient(self.shapes[-1]) if case.gradients else None)
+
+    def solve(self, context: Context) -> dict[str, Answer]:
+        arrays = self.arrays
+        tape = Tape(arrays.x, context)
+        for step in arrays.steps:
+            tape.run(step.node, step.operands)
+        answers = dict(tape.outputs)
+        if arrays.dy is not None:
+            # Under another reading the output may have another shape. Backends are told to resize alike.
+            dy = np.resize(arrays.dy, answers["y"].value.shape)
+            for name in self.case.gradients:
+                owner = next((step.operands for step in arrays.steps if name in step.operands), None)
+                answers[f"d{name}"] = tape.gradient(dy, name, owner)
+        return answers
+
+    def solving_context(self, readings: Mapping[str, str], arithmetic: Arithmetic | None) -> Context:
+        return Context(self.dialect, readings, self.case.opset, self.case.dtype, arithmetic)
+
+    def warm_up(self) -> "Problem":
+        """The other run of a rerun case: other data, and other shapes and run-time pads if the case asks."""
+        case = self.case
+        other = replace(case, seed=case.seed + 1, recipe="exact", nodes=tuple(map(self._other_node, case.nodes)))
+        if case.rerun == "shapes" and len(case.shape) > 2:
+            batch, channels, *sizes = case.shape
+            for shape in (
+                (batch + 1, channels, *(size + 1 + case.seed % 3 for size in sizes)),
+                (batch + 1, channels, *sizes),
+            ):
+                if not (problem := Problem(replace(other, shape=shape), self.dialect)).invalid:
+                    return problem
+        return Problem(other, self.dialect)
+
+    def _other_node(self, node: Operator) -> Operator:
+        if not isinstance(node, Pad):
+            return node
+        value, pads = node.value, node.pads
+        if value is not None and holds(self.case.dtype, 1) and ("value" in self.case.runtime or self.case.computed):
+            value = int(value != 1)
+        if self.case.rerun == "shapes" and "pads" in self.case.runtime:
+            pads = pads[len(pads) // 2 :] + pads[: len(pads) // 2]
+        return replace(node, value=value, pads=pads)
