@@ -116,7 +116,7 @@ def _same(axis: Axis, auto_pad: str, context: Context) -> Axis:
 
 def _explicit(axis: Axis, auto_pad: str, ceil_mode: bool, must_drop: bool, context: Context) -> Axis:
     room = axis.begin + axis.size + axis.end - axis.reach
-    if ceil_mode and auto_pad == "VALID" and (room % axis.stride or room >= axis.size):
+    if ceil_mode and auto_pad == "VALID" and room % axis.stride:
         ceil_mode = context.reading("valid-ceil-mode") == "ceil"
     length = (ceil_div(room, axis.stride) if ceil_mode else room // axis.stride) + 1
     if length < 1:

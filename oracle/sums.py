@@ -22,6 +22,15 @@ def growth(roundings: Array | float, roundoff: float) -> Array:
     return np.asarray(np.expm1(np.multiply(roundings, np.log1p(roundoff))))
 
 
+def underflow_step(context: Context) -> float:
+    """The most that one operation can lose to underflow."""
+    arithmetic = context.arithmetic or Arithmetic()
+    accumulator = float_format(arithmetic.accumulator or context.dtype)
+    if arithmetic.flush_subnormals:
+        return max(accumulator.smallest_normal, float_format(context.dtype).smallest_normal)
+    return accumulator.smallest
+
+
 def summed(
     context: Context,
     add_up: AddUp,
@@ -57,11 +66,10 @@ def summed(
         if context.arithmetic is not None and total.size:
             size = add_up(*map(np.abs, factors)) + np.abs(offset)
             if first.bounds or divisor is not None or roundings or not _is_exact(context, factors, offset, size):
-                terms = add_up(*((array != 0).astype(np.float64) for array in factors)) + (offset != 0)
-                inherited = _inherited_error(add_up, first, factors[1:])
+                terms, inherited = _count_terms(context, add_up, first, factors, offset)
                 steps = terms + roundings + (0 if divisor is None else 3)
                 _bound(context, answer, offset, (size + inherited) / scale, terms, steps, factors, inherited / scale)
-                _allow_overflow(context, answer, total + offset, size, steps, special)
+                _allow_overflow(context, answer, total + offset, size + 2 * inherited, steps, special)
             else:
                 answer.rough = np.full(total.shape, 0.499)
             if context.arithmetic.transform and weights and not elementwise:
@@ -69,6 +77,17 @@ def summed(
         if special is not None:
             answer.replace(special != 0, special if divisor is None else special * np.sign(divisor))
     return answer
+
+
+def rounding_error(context: Context, add_up: AddUp, magnitudes: Array) -> Array:
+    """The most that a backend can add to, or lose from, a sum of shares of at most these magnitudes."""
+    size = summed(context, add_up, Answer(magnitudes), roundings=2)
+    return size.bounds[1] - size.value if size.bounds else np.zeros(size.value.shape)
+
+
+def by_plane(array: Array) -> Array:
+    """The sum over each channel of each batch item."""
+    return np.asarray(array.sum(axis=tuple(range(2, array.ndim)), keepdims=True))
 
 
 def _integer_sum(
@@ -96,11 +115,24 @@ def _is_exact(context: Context, factors: Sequence[Array], offset: Array, size: A
     return read is None or all(np.abs(array).max(initial=0) <= 2.0**read for array in factors)
 
 
-def _inherited_error(add_up: AddUp, first: Answer, weights: Sequence[Array]) -> Array:
-    if first.bounds is None:
-        return np.zeros(())
-    radius = np.maximum(first.bounds[1] - first.value, first.value - first.bounds[0])
-    return add_up(np.where(np.isfinite(first.value), radius, 0), *map(np.abs, weights))
+def _count_terms(
+    context: Context, add_up: AddUp, first: Answer, factors: Sequence[Array], offset: Array
+) -> tuple[Array, Array]:
+    """How many terms of each sum may be non-zero, and how far off they may be before any of them is rounded."""
+    present, inherited = [array != 0 for array in factors], np.zeros(())
+    if first.bounds:
+        low, high = first.bounds
+        radius = np.where(np.isfinite(first.value), np.maximum(high - first.value, first.value - low), 0)
+        present[0] = present[0] | (radius > 0)  # what cancels exactly here need not in a backend
+        inherited = add_up(radius, *map(np.abs, factors[1:]))
+    if context.arithmetic and context.arithmetic.flush_subnormals:
+        normal = float_format(context.dtype).smallest_normal
+        *sizes, bias = map(np.abs, (*factors, offset))
+        for position, size in enumerate(sizes):
+            if (lost := size * (size < normal)).any():
+                inherited = inherited + add_up(*sizes[:position], lost, *sizes[position + 1 :])
+        inherited = inherited + bias * (bias < normal)
+    return add_up(*(1.0 * array for array in present)) + (offset != 0), inherited
 
 
 def _bound(
@@ -117,13 +149,15 @@ def _bound(
     output, accumulator = float_format(context.dtype), float_format(arithmetic.accumulator or context.dtype)
     oracle_too = 2 if context.dtype == "float64" else 1
     y = np.abs(answer.value)
-    flushed = output.smallest_normal * (1 + prod(np.abs(array).max(initial=0) for array in factors[1:]))
-    underflow = 2 * oracle_too * terms * (flushed if arithmetic.flush_subnormals else accumulator.smallest)
+    gain = prod(max(np.abs(array).max(initial=0), 1) for array in factors[1:])
+    # With three factors, a product that has underflowed is multiplied once more.
+    underflow = 2 * oracle_too * terms * underflow_step(context) * (gain if len(factors) > 2 else 1)
     # Without a bias the sum is rounded once; with one it may be rounded before the bias too.
-    rounding = output.roundoff * (y + np.where(offset != 0, np.abs(answer.value - offset), 0))
+    rounding = output.roundoff * (y + inherited + np.where(offset != 0, np.abs(answer.value - offset), 0))
     accumulated = oracle_too * growth(steps, accumulator.roundoff) * size
-    answer.rough = (ROUGH + growth(steps, output.roundoff)) * size + 2 * terms * flushed + inherited
-    if arithmetic.accumulator != context.dtype:
+    answer.rough = (ROUGH + growth(steps, output.roundoff)) * size + inherited
+    answer.rough += 2 * terms * (1 + gain) * output.smallest_normal  # a flush that was not declared
+    if arithmetic.accumulator is None:
         accumulated = np.where(y >= 0.99 * size, np.minimum(accumulated, STALLED * y), accumulated)
     if arithmetic.input_bits is not None and arithmetic.input_bits < output.bits:
         # Twice the roundoff for each factor, because TF32 hardware truncates.

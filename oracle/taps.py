@@ -1,7 +1,7 @@
 """Which element each tap of each window reads. Gathering by it is every forward pass; scattering, every adjoint."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from math import prod
 
@@ -41,6 +41,10 @@ class Taps:
     def counts(self) -> Array:
         """The number of real elements in each window."""
         return np.asarray((self.index >= 0).sum(axis=0)).reshape(self.lengths)
+
+    def only(self, real: Array) -> "Taps":
+        """These taps, without those that read where the plane-shaped mask `real` is false."""
+        return replace(self, index=np.where(np.append(real, False)[self.index], self.index, -1))
 
     def planes(self, x: Array, fill: object = 0) -> Array:
         """`x` as [batch, channel, position], with `fill` at position -1."""
@@ -102,7 +106,7 @@ class Taps:
 def padded_counts(axes: Sequence[Axis]) -> Array:
     """The number of taps of each window that fall on the input or on its declared pads."""
     widened = (Axis(axis.begin + axis.size + axis.end, *axis[1:4], 0, 0, axis.length) for axis in axes)
-    return reduce(np.multiply.outer, [(_sliding_positions(axis) >= 0).sum(axis=0) for axis in widened])
+    return np.asarray(reduce(np.multiply.outer, [(_sliding_positions(axis) >= 0).sum(axis=0) for axis in widened]))
 
 
 def unchecked_windows(axes: Sequence[Axis]) -> Array | None:

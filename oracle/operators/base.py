@@ -1,7 +1,7 @@
 """What every operator provides."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from math import prod
 from typing import Any, ClassVar, Self, TypedDict, Unpack
 
@@ -153,6 +153,11 @@ def output_shape(node: Operator, shape: Sequence[int], **conventions: Unpack[Con
     return node.output_shape_of(tuple(shape), Context(**conventions))
 
 
+def at_least_empty(shape: Shape) -> Shape:
+    """A shape that can be allocated, although invalid attributes may have made its sizes negative."""
+    return tuple(max(size, 0) for size in shape)
+
+
 def require_shape(name: str, array: Array, *shapes: Shape) -> None:
     if array.shape not in shapes:
         raise InvalidArgument("operand-shape", f"{name} of shape {list(array.shape)}, not {list(shapes[0])}")
@@ -201,6 +206,8 @@ class Call:
         attributes = {name: _plain(value) for name, value in keywords.items() if value is not None}
         if unknown := attributes.keys() - defaults.keys():
             raise TypeError(f"{operator.__name__} has no attribute {min(unknown)!r}; it has {', '.join(defaults)}.")
+        if missing := [name for name, default in defaults.items() if default is MISSING and name not in attributes]:
+            raise InvalidArgument("attribute-length", f"{operator.__name__} without {missing[0]}")
         self.node, self.dtype = operator(**attributes), x.dtype
         self.operands = {name: np.asarray(array) for name, array in operands.items() if array is not None}
         self.tape = Tape(x, Context(dtype=dtype_name(x.dtype), **conventions))
@@ -213,11 +220,11 @@ class Call:
             return self.tape.outputs[name].value.astype(self.dtype if dtype == own else dtype, copy=False)
 
     def gradients(self, dy: Array) -> dict[str, Array]:
-        require_shape("dy", np.asarray(dy), self.tape.outputs["y"].value.shape)
+        dy = np.asarray(dy)
+        require_shape("dy", dy, self.tape.outputs["y"].value.shape)
         names = [name for name in self.node.differentiable if name == "x" or name in self.operands]
-        return {
-            name: self.tape.gradient(np.asarray(dy), name, self.operands).value.astype(self.dtype) for name in names
-        }
+        with np.errstate(over="ignore"):
+            return {name: self.tape.gradient(dy, name, self.operands).value.astype(self.dtype) for name in names}
 
 
 def _plain(value: Any) -> Any:

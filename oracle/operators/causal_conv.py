@@ -45,7 +45,7 @@ class CausalConvWithState(Operator):
 
     def operands(self, shape: Shape, data: Data) -> Operands:
         channels = prod(shape[1:2])
-        operands = {"w": data.weights((channels, 1, self.kernel))}
+        operands = {"w": data.weights((channels, 1, max(self.kernel, 0)))}
         if self.bias:
             operands["b"] = data.bias(channels)
         if self.past_state:

@@ -1,6 +1,6 @@
 """Convolution and its transpose: three sums over one table of taps."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -15,8 +15,10 @@ from ..geometry import Axis
 from ..recipes import Data
 from ..sums import summed
 from ..taps import Taps
-from .base import Call, Features, Operands, Operator, WindowOperator, WindowOptions, require_shape
+from .base import Call, Features, Operands, Operator, WindowOperator, WindowOptions, at_least_empty, require_shape
 from .pad import Pad, flat_pads
+
+_PADDING, _HOLES = "nonfinite-weight-padding", "nonfinite-weight-holes"
 
 
 def correlate(taps: Taps, group: int, x: Array, w: Array) -> Array:
@@ -73,7 +75,7 @@ class Convolution(WindowOperator):
     differentiable: ClassVar[tuple[str, ...]] = ("x", "w", "b")
 
     def weight_shape(self, shape: Shape) -> Shape:
-        return (self.filters, prod(shape[1:2]) // max(self.group, 1), *self.kernel)
+        return at_least_empty((self.filters, prod(shape[1:2]) // max(self.group, 1), *self.kernel))
 
     def require_groups(self, shape: Shape, context: Context) -> None:
         require_positive("group", [self.group])
@@ -82,6 +84,7 @@ class Convolution(WindowOperator):
             raise InvalidArgument("groups-divide-channels", values)
         if self.filters == 0:
             context.reading("empty-axis", "no filters")
+        require_positive("filters", [self.filters])
 
     def require_operands(self, shape: Shape, operands: Operands) -> None:
         require_shape("w", operands["w"], self.weight_shape(shape))
@@ -98,7 +101,7 @@ class Convolution(WindowOperator):
 
     def operands(self, shape: Shape, data: Data) -> Operands:
         w = data.weights(self.weight_shape(shape))
-        return {"w": w, "b": data.bias(self.filters)} if self.bias else {"w": w}
+        return {"w": w, "b": data.bias(max(self.filters, 0))} if self.bias else {"w": w}
 
     def gradients(self) -> tuple[str, ...]:
         return tuple(name for name in self.differentiable if name != "b" or self.bias)
@@ -116,31 +119,21 @@ class Convolution(WindowOperator):
             "bias": self.bias,
         }
 
-    def _convolved(
-        self,
-        add_up: Callable[[Array, Array], Array],
-        per_filter: Callable[[Array], Array],
-        implicit_zero_rule: str,
-        x: Answer,
-        operands: Operands,
-        context: Context,
+    def _weighted(
+        self, transposed: bool, taps: Taps, rule: str, x: Answer, w: Array, b: Array | None, context: Context
     ) -> Answer:
-        w, rank = operands["w"], x.value.ndim
-        self.require_operands(x.value.shape, operands)
+        """`correlate`, or `spread` if transposed. `rule` decides what a weight that is not finite makes of no input."""
+        add_up, rank = partial(spread if transposed else correlate, taps, self.group), x.value.ndim
 
         def per_channel(array: Array) -> Array:
-            return by_channel(per_filter(array), rank)
+            grouped = array.reshape(self.group, len(array) // self.group, array.shape[1], -1)
+            return by_channel(grouped.sum(axis=(1 if transposed else 2, 3)), rank)
 
-        bias = by_channel(operands["b"], rank) if "b" in operands else None
-        y = summed(context, add_up, x, w, bias=bias, per_channel=per_channel)
-        if context.dtype in FLOATS and not (finite := np.isfinite(w)).all():
-            nonfinite = 1.0 * ~finite
+        y = summed(context, add_up, x, w, bias=None if b is None else by_channel(b, rank), per_channel=per_channel)
+        if context.dtype in FLOATS and (nonfinite := 1.0 * ~np.isfinite(w)).any():
             exposed = add_up(np.ones(x.value.shape), nonfinite) < per_channel(nonfinite)
-            if exposed.any() and (reading := context.reading(implicit_zero_rule)) != "skip":
-                if reading == "nan":
-                    y.replace(exposed, np.nan)
-                else:
-                    y.allow(exposed, np.nan)
+            if exposed.any() and (reading := context.reading(rule)) != "skip":
+                (y.replace if reading == "nan" else y.allow)(exposed, np.nan)
         return y
 
 
@@ -154,6 +147,7 @@ class Conv(Convolution):
     input_dilations: Shape = ()  # XLA's lhs_dilation
 
     per_axis: ClassVar[tuple[str, ...]] = (*Convolution.per_axis, "input_dilations")
+    gap_rule: ClassVar[str] = _PADDING
 
     def parts(self, shape: Shape, context: Context) -> Sequence[Operator]:
         if self.pad_mode == "constant" and not self.input_dilations:
@@ -166,22 +160,20 @@ class Conv(Convolution):
             interior = (0, 0, *(dilation - 1 for dilation in self.input_dilations))
             before.append(Pad(pads=(0, 0) * len(shape), interior=interior))
             shape = before[0].output_shape_of(shape, context)
-        if self.pad_mode != "constant":
-            pads = flat_pads([(0, 0), (0, 0), *((axis.begin, axis.end) for axis in conv.axes(shape, context))])
-            before.append(Pad(pads=pads, mode=self.pad_mode))
-            conv = replace(conv, pads=(), auto_pad="NOTSET")
-        return (*before, conv)
+        if self.pad_mode == "constant":
+            return (*before, _OverHoles(**vars(conv), steps=self.input_dilations))
+        pads = flat_pads([(axis.begin, axis.end) for axis in conv.axes(shape, context)])
+        pad = Pad(pads=pads, axes=tuple(range(2, len(shape))), mode=self.pad_mode)
+        return (*before, pad, replace(conv, pads=(), auto_pad="NOTSET"))
 
     def output_shape_of(self, shape: Shape, context: Context) -> Shape:
         plain = self.pad_mode == "constant" and not self.input_dilations
         return (Convolution if plain else Operator).output_shape_of(self, shape, context)
 
     def forward(self, x: Answer, operands: Operands, context: Context) -> dict[str, Answer]:
-        def per_filter(w: Array) -> Array:
-            return np.asarray(w.reshape(len(w), -1).sum(axis=1))
-
-        add_up = partial(correlate, self.taps(x.value.shape, context), self.group)
-        return {"y": self._convolved(add_up, per_filter, "nonfinite-weight-padding", x, operands, context)}
+        taps = self.taps(x.value.shape, context)
+        self.require_operands(x.value.shape, operands)
+        return {"y": self._weighted(False, taps, self.gap_rule, x, operands["w"], operands.get("b"), context)}
 
     def backward(self, dy: Answer, x: Answer, operands: Operands, wrt: str, context: Context) -> Answer:
         if wrt == "b":
@@ -189,13 +181,27 @@ class Conv(Convolution):
         taps = self.taps(x.value.shape, context)
         if wrt == "w":
             return summed(context, partial(pair_up, taps, self.group, self.kernel), dy, x.exact())
-        return summed(context, partial(spread, taps, self.group), dy, operands["w"])
+        return self._weighted(True, taps, _HOLES, dy, operands["w"], None, context)
 
     def features(self, shape: Shape, context: Context) -> Features:
         if self.input_dilations:
             shape = self.parts(shape, context)[0].output_shape_of(shape, context)
         own = {"pad_mode": self.pad_mode, "input_dilation": max(self.input_dilations, default=1)}
         return super().features(shape, context) | own
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OverHoles(Conv):
+    """The convolution of an input that has been dilated by `steps`. Its holes, like padding, are not data."""
+
+    steps: Shape
+
+    gap_rule: ClassVar[str] = _HOLES
+
+    def taps(self, shape: Shape, context: Context) -> Taps:
+        real = np.zeros(shape[2:], bool)
+        real[tuple(slice(None, None, step) for step in self.steps)] = True
+        return super().taps(shape, context).only(real)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,7 +217,7 @@ class ConvTranspose(Convolution):
             object.__setattr__(self, "output_padding", ())
 
     def weight_shape(self, shape: Shape) -> Shape:
-        return (prod(shape[1:2]), self.filters // max(self.group, 1), *self.kernel)
+        return at_least_empty((prod(shape[1:2]), self.filters // max(self.group, 1), *self.kernel))
 
     def axes(self, shape: Shape, context: Context) -> tuple[Axis, ...]:
         self.require_groups(shape, context)
@@ -222,11 +228,9 @@ class ConvTranspose(Convolution):
         return (shape[0], self.filters, *sizes)
 
     def forward(self, x: Answer, operands: Operands, context: Context) -> dict[str, Answer]:
-        def per_filter(w: Array) -> Array:
-            return np.asarray(w.reshape(self.group, len(w) // self.group, w.shape[1], -1).sum(axis=(1, 3)))
-
-        add_up = partial(spread, self.taps(x.value.shape, context), self.group)
-        return {"y": self._convolved(add_up, per_filter, "nonfinite-weight-holes", x, operands, context)}
+        taps = self.taps(x.value.shape, context)
+        self.require_operands(x.value.shape, operands)
+        return {"y": self._weighted(True, taps, _HOLES, x, operands["w"], operands.get("b"), context)}
 
     def backward(self, dy: Answer, x: Answer, operands: Operands, wrt: str, context: Context) -> Answer:
         if wrt == "b":
@@ -234,7 +238,7 @@ class ConvTranspose(Convolution):
         taps = self.taps(x.value.shape, context)
         if wrt == "w":
             return summed(context, lambda y, x: pair_up(taps, self.group, self.kernel, x, y), dy, x.exact())
-        return summed(context, partial(correlate, taps, self.group), dy, operands["w"])
+        return self._weighted(False, taps, _PADDING, dy, operands["w"], None, context)
 
     def features(self, shape: Shape, context: Context) -> Features:
         return super().features(shape, context) | {

@@ -8,7 +8,7 @@ from typing import ClassVar, Unpack
 import numpy as np
 
 from ..answer import Answer
-from ..context import Context, InvalidArgument, require_positive
+from ..context import Context, InvalidArgument, Undecidable, require_positive
 from ..dtypes import Array, Shape, numpy_dtype, widen
 from ..geometry import Axis
 from ..recipes import Data
@@ -59,17 +59,24 @@ class DeformConv(Convolution):
             mask = widen(operands["mask"]).reshape(per_tap)
         offsets = widen(operands["offset"]).reshape(*per_tap[:4], rank, per_tap[4])
         corners = _corners(axes, np.moveaxis(offsets, 4, 0), context)
+        shares = np.stack([share * mask for _, share in corners])
+        live = np.stack([share != 0 for _, share in corners])
 
-        def add_up(image: Array, w: Array, shares: Array) -> Array:
+        def add_up(image: Array, w: Array, shares: Array, corners_read: Array = live) -> Array:
             planes = image.reshape(*per_tap[:2], shape[1] // self.offset_group, 1, prod(shape[2:]))
-            pairs = zip(corners, shares, strict=True)
+            pairs = zip(corners, shares * corners_read, strict=True)
             samples = sum(np.take_along_axis(planes, index, axis=4) * share for (index, _), share in pairs)
             columns = np.reshape(samples, (shape[0], self.group, prod(w.shape[1:]), per_tap[4]))
             return np.asarray(w.reshape(self.group, -1, columns.shape[2]) @ columns).reshape(output)
 
-        shares = np.stack([share * mask for _, share in corners])
+        w = operands["w"]
+        if context.arithmetic is not None and not np.isfinite(w).all():
+            raise Undecidable("a weight that is not finite may multiply a sample, or each of its corners")
         bias = by_channel(operands["b"], len(shape)) if "b" in operands else None
-        y = summed(context, add_up, x, operands["w"], shares, bias=bias, roundings=rank + 3, elementwise=True)
+        y = summed(context, add_up, x, w, shares, bias=bias, roundings=rank + 3, elementwise=True)
+        if (nonfinite := ~np.isfinite(x.value)).any():
+            # A corner without a share is skipped, or multiplied by zero.
+            y.allow(add_up(1.0 * nonfinite, np.ones(w.shape), np.ones(shares.shape), ~live) > 0, np.nan)
         return {"y": y}
 
     def terms(self, shape: Shape) -> int:

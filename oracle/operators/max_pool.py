@@ -12,7 +12,7 @@ from ..answer import Answer
 from ..context import Context
 from ..dtypes import FLOATS, Array, Shape, float_format, widen
 from ..recipes import Data
-from ..sums import summed
+from ..sums import by_plane, rounding_error, summed
 from ..taps import Taps
 from .base import Call, Conventions, Features, Operands
 from .pool import AdaptivePool, GlobalPool, Pool, PoolOptions, SlidingPool
@@ -121,11 +121,10 @@ def _winners(taps: Taps, x: Array, context: Context) -> Array:
 def _any_split(dx: Array, dy: Answer, taps: Taps, alone: Array, tied: Array, context: Context) -> Answer:
     """An element gets all of each window that it wins alone and any share of each that it ties; nothing is lost."""
     low, high = dy.bounds or (widen(dy.value), widen(dy.value))
-    size = summed(context, partial(taps.hand_out, alone | tied), Answer(np.maximum(-low, high)), roundings=2)
-    error = size.bounds[1] - size.value if size.bounds else np.zeros(dx.shape)
+    error = rounding_error(context, partial(taps.hand_out, alone | tied), np.maximum(-low, high))
     least = taps.hand_out(alone, low) + taps.hand_out(tied, np.minimum(low, 0)) - error
     most = taps.hand_out(alone, high) + taps.hand_out(tied, np.maximum(high, 0)) + error
-    by_plane, real = partial(np.sum, axis=tuple(range(2, dx.ndim)), keepdims=True), taps.counts > 0
+    real = taps.counts > 0
     totals = by_plane(low * real) - by_plane(error), by_plane(high * real) + by_plane(error)
     return Answer(dx, (least, most), totals=totals)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import prod
 from typing import Any, ClassVar, NamedTuple, Self, Unpack
 
 import numpy as np
@@ -11,10 +10,12 @@ from ..answer import Answer
 from ..context import Context, InvalidArgument, require_length, require_name
 from ..dtypes import Array, Scalar, Shape, dtype_name, scalar
 from ..recipes import Data
-from ..sums import summed
-from .base import Call, Conventions, Features, Operands, Operator
+from ..sums import by_plane, rounding_error, summed
+from .base import Call, Conventions, Features, Operands, Operator, at_least_empty
 
 MODES = ("constant", "reflect", "edge", "wrap", "symmetric")
+
+Interval = tuple[Array, Array]
 
 
 class Margin(NamedTuple):
@@ -55,7 +56,7 @@ class Pad(Operator):
         if self.value is None and self.mode == "constant" and context.dtype == "float8_e8m0fnu":
             context.reading("pad-default-value", "no value")
         if self.value_shape:
-            if prod(self.value_shape) != 1:
+            if set(self.value_shape) != {1}:
                 raise InvalidArgument("operand-shape", f"a pad value of shape {list(self.value_shape)}")
             context.reading("pad-value-shape", f"shape {list(self.value_shape)}")
         interior = self.interior or (0,) * len(shape)
@@ -71,7 +72,7 @@ class Pad(Operator):
         """The begin and end pad of every axis."""
         axes, pads = normalised_axes(self.axes, rank, context), self.pads
         require_length("pads", pads, 2 * len(axes))
-        if context.opset == 1 and rank > 1 and context.reading("pad-1-layout") == "pairs":
+        if context.opset == 1 and rank > 1 and not self.axes and context.reading("pad-1-layout") == "pairs":
             pads = pads[::2] + pads[1::2]
         given = dict(zip(axes, zip(pads, pads[len(axes) :], strict=False), strict=True))
         return [given.get(axis, (0, 0)) for axis in range(rank)]
@@ -80,14 +81,30 @@ class Pad(Operator):
         return tuple(margin.length for margin in self.margins(shape, context))
 
     def operands(self, shape: Shape, data: Data) -> Operands:
-        return {} if self.value is None else {"value": np.full(self.value_shape, scalar(self.value, data.dtype))}
+        if self.value is None:
+            return {}
+        return {"value": np.full(at_least_empty(self.value_shape), scalar(self.value, data.dtype))}
 
     def forward(self, x: Answer, operands: Operands, context: Context) -> dict[str, Answer]:
+        move = self._mover(x.value.shape, context)
         fill = operands["value"].reshape(()) if "value" in operands else scalar(None, dtype_name(x.value.dtype))
-        return {"y": x.moved(self._mover(x.value.shape, context), fill[()])}
+        return {"y": x.moved(move, fill[()])}
 
     def backward(self, dy: Answer, x: Answer, operands: Operands, wrt: str, context: Context) -> Answer:
-        return copy_gradient(dy, x.value.shape, self._mover(x.value.shape, context), context, fill=wrt == "value")
+        """Each element of the input, or the pad value, collects the gradient of all its copies."""
+        shape, count = x.value.shape, x.value.size
+        sources = self._mover(shape, context)(np.arange(count).reshape(shape), count).reshape(-1)
+
+        def collect(array: Array) -> Array:
+            totals = np.bincount(sources, array.reshape(-1), count + 1).astype(np.float64, copy=False)
+            return totals[:-1].reshape(shape) if wrt == "x" else totals[-1:].reshape(self.value_shape)
+
+        gradient = summed(context, collect, dy)
+        moves_planes = any(map(any, self.pairs(len(shape), context)[:2]))
+        if dy.bounds and dy.totals and wrt == "x" and not (moves_planes or self.interior):
+            filled = (sources == count).reshape(dy.value.shape)
+            _keep_totals(gradient, dy.bounds, dy.totals, collect, filled, context)
+        return gradient
 
     def gradients(self) -> tuple[str, ...]:
         return ("x",) if self.value is None or self.mode != "constant" else self.differentiable
@@ -147,18 +164,17 @@ def normalised_axes(axes: Shape, rank: int, context: Context) -> Sequence[int]:
     return positive
 
 
-def copy_gradient(
-    dy: Answer, shape: Shape, move: Callable[[Array, object], Array], context: Context, *, fill: bool = False
-) -> Answer:
-    """The adjoint of `move`: each element of the input, or the fill, collects the gradient of all its copies."""
-    count = prod(shape)
-    sources = move(np.arange(count).reshape(shape), count).reshape(-1)
-
-    def collect(array: Array) -> Array:
-        totals = np.bincount(sources, array.reshape(-1), count + 1).astype(np.float64, copy=False)
-        return totals[-1:].reshape(()) if fill else totals[:-1].reshape(shape)
-
-    return summed(context, collect, dy)
+def _keep_totals(
+    dx: Answer, bounds: Interval, totals: Interval, collect: Callable[[Array], Array], filled: Array, context: Context
+) -> None:
+    """Behind a max pool whose ties split freely, each plane keeps its sum, less whatever the fill may have taken."""
+    low, high = bounds
+    error = rounding_error(context, collect, np.maximum(-low, high))
+    dx.bounds = collect(low) - error, collect(high) + error
+    dx.totals = (
+        totals[0] - by_plane(high * filled) - by_plane(error),
+        totals[1] - by_plane(low * filled) + by_plane(error),
+    )
 
 
 def _margin(size: int, begin: int, end: int, interior: int, mode: str, context: Context) -> Margin:
@@ -235,7 +251,9 @@ class PadOptions(Conventions, total=False):
 
 
 def _pad_call(x: Array, pads: Sequence[int], value: Any, options: PadOptions) -> Call:
-    fill = None if value is None else np.asarray(value, np.asarray(x).dtype)
+    x = np.asarray(x)
+    x = x.astype(object) if x.dtype.kind == "U" else x  # a fixed width would cut the value short
+    fill = None if value is None else np.asarray(value, x.dtype)
     described = {} if fill is None else {"value": fill.flat[0] if fill.size else 0, "value_shape": fill.shape}
     return Call(Pad, x, {"value": fill}, pads=pads, **described, **options)
 

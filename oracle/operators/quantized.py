@@ -25,7 +25,7 @@ class IntegerConvolution(Convolution):
         return data.codes(shape, data.dtype)
 
     def _per_filter(self) -> Shape:
-        return (self.filters,) if self.per_channel else ()
+        return (max(self.filters, 0),) if self.per_channel else ()
 
     def _accumulate(self, x: Array, operands: Operands, context: Context) -> tuple[Array, Array]:
         """The exact sums, and where their terms' magnitudes pass 32 bits, so that a backend may overflow."""
@@ -89,7 +89,7 @@ class QLinearConv(IntegerConvolution):
             "y_zero_point": data.zero_points((), self.result_dtype),
         }
         if self.bias:
-            operands["b"] = data.integers(-int(typical), int(typical), (self.filters,)).astype(np.int32)
+            operands["b"] = data.integers(-int(typical), int(typical), w.shape[:1]).astype(np.int32)
         return operands
 
     def forward(self, x: Answer, operands: Operands, context: Context) -> dict[str, Answer]:

@@ -59,16 +59,19 @@ class MaxUnpool(WindowOperator):
         """The output's shape, and the flat position in it of each input element."""
         require_shape("i", indices, shape)
         output, natural = self.output_shape_of(shape, context), self._natural(shape, context)
-        per_plane = context.reading("index-origin") == "plane"
+        origin = context.reading("index-origin")
         larger = output != natural and all(size >= least for size, least in zip(output, natural, strict=True))
         space = natural if larger and context.reading("unpool-index-space") == "natural" else output
-        limit = prod(space[2:] if per_plane else space)
+        limit = prod(space[2:] if origin == "plane" else space)
         if indices.size and not 0 <= indices.min() <= indices.max() < limit:
             raise InvalidArgument(
                 "unpool-index-range", f"indices {indices.min()} to {indices.max()} for {limit} elements"
             )
-        flat = indices.reshape(prod(shape[:2]), prod(shape[2:]))
-        flat = (flat + limit * np.arange(len(flat))[:, None] if per_plane else flat).reshape(-1)
+        flat = indices.reshape(-1)
+        if origin == "plane":
+            flat = flat + limit * np.arange(prod(shape[:2])).repeat(prod(shape[2:]))
+        elif origin == "nhwc":
+            flat = np.moveaxis(np.arange(limit).reshape(space), 1, -1).reshape(-1)[flat]
         return output, flat if space == output else np.ravel_multi_index(np.unravel_index(flat, space), output)
 
     def forward(self, x: Answer, operands: Operands, context: Context) -> dict[str, Answer]:
@@ -90,7 +93,8 @@ class MaxUnpool(WindowOperator):
         targets = self._targets(shape, operands["i"], context)[1]
         dx = summed(context, lambda array: array.reshape(-1)[targets].reshape(shape), dy)
         # A write that was overwritten has no slope, but any of several may have been the last.
-        dx.allow((np.bincount(targets)[targets] > 1).reshape(shape), 0)
+        if (contested := np.bincount(targets)[targets] > 1).any():
+            dx.allow(contested.reshape(shape), 0)
         return dx
 
     def terms(self, shape: Shape) -> int:
