@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 
-from .context import Context
+from .context import Context, InvalidArgument
 from .dtypes import FLOATS, Shape, integer_range
 from .geometry import Axis
 from .operators import AveragePool, Conv, MaxPool, Mul, Operator, Pad, Slice, SlidingPool
@@ -37,9 +37,8 @@ def pad_odd_part_first(node: Conv | SlidingPool, shape: Shape, context: Context 
     axes = _axes(node, shape, context)
     even, odd = split_pads(flat_pads([(axis.begin, axis.end) for axis in axes]))
     lowest = -inf if context.dtype in FLOATS else integer_range(context.dtype)[0]
-    pad = Pad(
-        pads=(0, 0, *odd[: len(axes)], 0, 0, *odd[len(axes) :]), value=lowest if isinstance(node, MaxPool) else None
-    )
+    fill = lowest if isinstance(node, MaxPool) else None
+    pad = Pad(pads=(0, 0, *odd[: len(axes)], 0, 0, *odd[len(axes) :]), value=fill)
     lowered = _with_pads(node, even)
     finish = _finish(node, axes, lowered, pad.output_shape_of(shape, context), [0] * len(axes), context)
     return (pad, lowered, *finish) if any(odd) else (lowered, *finish)
@@ -82,7 +81,10 @@ def _finish(
     node: Operator, axes: Sequence[Axis], lowered: Conv | SlidingPool, shape: Shape, added: list[int], context: Context
 ) -> list[Operator]:
     """The nodes that drop the lowered operator's extra outputs, `added` of them in front, and correct its divisor."""
-    triples = list(zip(axes, lowered.axes(shape, context), added, strict=True))
+    try:
+        triples = list(zip(axes, lowered.axes(shape, context), added, strict=True))
+    except InvalidArgument as error:
+        raise NoLowering(f"The {context.dialect} dialect forbids the lowered node: {error}") from None
     crops = flat_pads([(front, after.length - front - before.length) for before, after, front in triples])
     nodes: list[Operator] = [Slice(crops=crops)] if any(crops) else []
     if isinstance(node, AveragePool) and node.divisor_override is None:

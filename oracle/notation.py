@@ -14,7 +14,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from .case import ARGUMENTS, LAYOUTS, RERUNS, Case
 from .dtypes import DTYPES, FLOATS, holds
-from .operators import OPERATORS, Pad
+from .operators import OPERATORS, Operator, Pad
 from .recipes import RECIPES
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\](),=]|[^\s\[\](),=]+')
@@ -37,13 +37,18 @@ class NotationError(ValueError):
 def nearest(word: str, names: Iterable[str]) -> str:
     """A hint for an error message: the name that `word` may be a slip for, or else all of them."""
     spelt = {name.lower(): name for name in names}
+    if not spelt:
+        return "there is none to choose from."
     close = get_close_matches(word.lower(), spelt, n=1)
     return f"did you mean {spelt[close[0]]}?" if close else f"choose from {', '.join(spelt.values())}."
 
 
 @cache
-def defaults(cls: type) -> dict[str, Any]:
+def _defaults(cls: Any) -> dict[str, Any]:
     return {field.name: field.default for field in fields(cls)}
+
+
+defaults: Callable[[type], dict[str, Any]] = _defaults  # mypy denies that a dataclass's type can key a cache
 
 
 def stated(instance: Any) -> dict[str, Any]:
@@ -88,21 +93,22 @@ class _Parser:
 
     def case(self) -> Case:
         dtype, shape = _choice(self._next(), DTYPES, "type"), self._value("shape", tuple[int, ...])
-        nodes, settings = [], {}
+        nodes: list[Operator] = []
+        settings: list[tuple[str, Any]] = []
         hints = {name: hint for name, hint in get_type_hints(Case).items() if name not in _HEAD}
         while self._tokens:
             if len(self._tokens) > 1 and self._tokens[1] == "=":
-                settings.update([self._field(hints)])
+                settings.append(self._field(hints))
             elif not self._accept(","):
                 nodes.append(self._node())
-        case = Case(dtype=dtype, shape=shape, nodes=tuple(nodes), **settings)
+        case = Case(dtype=dtype, shape=shape, nodes=tuple(nodes), **_once_each(settings))
         _check(case)
         return case
 
-    def _node(self) -> Any:
+    def _node(self) -> Operator:
         operator = OPERATORS[_choice(self._next(), OPERATORS, "operator")]
         hints = {name: hint for name, hint in get_type_hints(operator).items() if name in defaults(operator)}
-        attributes = dict(self._list("(", ")", lambda: self._field(hints)))
+        attributes = _once_each(self._list("(", ")", lambda: self._field(hints)))
         for name, default in defaults(operator).items():
             if default is MISSING and name not in attributes:
                 raise ValueError(f"{operator.__name__} needs {name}=...")
@@ -145,6 +151,14 @@ class _Parser:
     def _expect(self, token: str) -> None:
         if (found := self._next()) != token:
             raise ValueError(f"expected {token!r} before {found!r}.")
+
+
+def _once_each(given: list[tuple[str, Any]]) -> dict[str, Any]:
+    names = [name for name, _ in given]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"{name} is given twice.")
+    return dict(given)
 
 
 def _choice(word: str, names: Collection[str], what: str) -> str:

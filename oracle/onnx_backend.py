@@ -15,6 +15,7 @@ from .operators.base import Call
 from .operators.conv import conv_attributes
 
 _PAD_MODES = ("constant", "reflect", "edge", "wrap")
+_CONSTANT_TYPES = {"value_int": "int64", "value_ints": "int64", "value_float": "float32", "value_floats": "float32"}
 
 
 def node_attributes(proto: NodeProto) -> dict[str, Any]:
@@ -60,22 +61,20 @@ def read_node(
 
 def _run_node(proto: NodeProto, inputs: Sequence[Any], opset: int, readings: Mapping[str, str]) -> list[Array]:
     op = proto.op_type if proto.domain in ("", "ai.onnx") else f"{proto.domain}.{proto.op_type}"
-    if op == "Constant" and "value" in (given := node_attributes(proto)):
-        return [numpy_helper.to_array(given["value"])]
+    if op == "Constant":
+        ((name, value),) = node_attributes(proto).items()
+        return [np.array(value, _CONSTANT_TYPES[name]) if name in _CONSTANT_TYPES else numpy_helper.to_array(value)]
     if op == "Mul":
         with np.errstate(all="ignore"):
             return [np.asarray(inputs[0] * inputs[1])]
     if op == "Slice":
-        return [
-            _slice(
-                inputs[0],
-                **node_attributes(proto),
-                **dict(zip(("starts", "ends", "axes", "steps"), inputs[1:], strict=False)),
-            )
-        ]
+        return [_slice(*inputs, **node_attributes(proto))]
     if op not in OPERATORS:
         raise NotImplementedError(f"{op} is not a padding, convolution or pooling operator.")
     operator, attributes, operands = read_node(proto, inputs, opset)
+    if op == "MaxUnpool" and inputs[2:] and inputs[2] is not None and tuple(inputs[2][:2]) != inputs[0].shape[:2]:
+        values = f"output_shape={inputs[2].tolist()} for an input of shape {list(inputs[0].shape)}"
+        raise InvalidArgument("operand-shape", values)
     if "value" in attributes:
         operands.setdefault("value", np.array(attributes["value"], inputs[0].dtype))
     call = Call(operator, inputs[0], operands, opset=opset, readings=readings, **attributes)
@@ -106,6 +105,8 @@ class PreparedModel(BackendRep):
             if len(inputs) != len(self._inputs):
                 raise ValueError(f"The model takes {len(self._inputs)} inputs, {self._inputs}, but got {len(inputs)}.")
             inputs = dict(zip(self._inputs, inputs, strict=True))
+        if missing := [name for name in self._inputs if name not in inputs]:
+            raise ValueError(f"The model takes the inputs {self._inputs}, but got no {missing[0]!r}.")
         values = self._constants | {name: np.asarray(value) for name, value in inputs.items()}
         for node in self._graph.node:
             arguments = [values[name] if name else None for name in node.input]
@@ -127,7 +128,7 @@ class OracleBackend(Backend):
     ) -> tuple[Array, ...]:
         given = iter(inputs)
         arguments = [np.asarray(next(given)) if name else None for name in node.input]
-        return tuple(_run_node(node, arguments, kwargs.get("opset_version", LATEST_OPSET), {}))
+        return tuple(_run_node(node, arguments, kwargs.get("opset_version", LATEST_OPSET), kwargs.get("readings", {})))
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
