@@ -1,0 +1,5 @@
+"""What does this backend answer? docs/adapters.md shows how to write an adapter."""
+
+from .base import Adapter, BackendError, Option, Program, Unsupported
+
+__all__ = ["Adapter", "BackendError", "Option", "Program", "Unsupported"]

@@ -19,7 +19,11 @@ def numbers(array: Any) -> Any:
     if not array.dtype.names:
         return array
     bits = array[array.dtype.names[0]]
-    return (bits.astype(np.uint32) << 16).view(np.float32) if array.dtype.names == ("bfloat16",) else bits
+    name = array.dtype.names[0]
+    if name == "bfloat16":
+        return (bits.astype(np.uint32) << np.uint32(16)).view(np.float32)
+    # The spare high bits of a 4-bit or 2-bit element mean nothing.
+    return bits & (3 if name.endswith("int2") else 15 if name.endswith(("int4", "e2m1fn")) else 255)
 
 
 def wrong_elements(expected: Dict[str, Any], got: Any) -> Any:
@@ -43,8 +47,10 @@ def wrong_elements(expected: Dict[str, Any], got: Any) -> Any:
 
 
 def mismatch(expected: Dict[str, Any], got: Any) -> Optional[str]:
-    """What is wrong with `got`: "dtype", "shape" or "value". A list is a declared shape, None where unknown."""
+    """What is wrong with `got`: "dtype", "shape" or "value". A list is an inferred shape; None, an unknown."""
     shape = expected["value"].shape
+    if got is None:
+        return None
     if isinstance(got, list):
         agrees = len(got) == len(shape) and all(size in (None, right) for size, right in zip(got, shape))
         return None if agrees else "shape"

@@ -8,7 +8,6 @@ import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import MISSING, fields
-from difflib import get_close_matches
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -16,6 +15,7 @@ from .case import ARGUMENTS, LAYOUTS, RERUNS, Case
 from .dtypes import DTYPES, FLOATS, holds
 from .operators import OPERATORS, Operator, Pad
 from .recipes import RECIPES
+from .spelling import choose
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\](),=]|[^\s\[\](),=]+')
 _CHOICES: dict[str, Collection[str]] = {
@@ -32,15 +32,6 @@ _HEAD = ("dtype", "shape", "nodes")
 
 class NotationError(ValueError):
     pass
-
-
-def nearest(word: str, names: Iterable[str]) -> str:
-    """A hint for an error message: the name that `word` may be a slip for, or else all of them."""
-    spelt = {name.lower(): name for name in names}
-    if not spelt:
-        return "there is none to choose from."
-    close = get_close_matches(word.lower(), spelt, n=1)
-    return f"did you mean {spelt[close[0]]}?" if close else f"choose from {', '.join(spelt.values())}."
 
 
 @cache
@@ -92,7 +83,7 @@ class _Parser:
         self._tokens = deque(_TOKEN.findall(text))
 
     def case(self) -> Case:
-        dtype, shape = _choice(self._next(), DTYPES, "type"), self._value("shape", tuple[int, ...])
+        dtype, shape = choose(self._next(), DTYPES, "type"), self._value("shape", tuple[int, ...])
         nodes: list[Operator] = []
         settings: list[tuple[str, Any]] = []
         hints = {name: hint for name, hint in get_type_hints(Case).items() if name not in _HEAD}
@@ -106,7 +97,7 @@ class _Parser:
         return case
 
     def _node(self) -> Operator:
-        operator = OPERATORS[_choice(self._next(), OPERATORS, "operator")]
+        operator = OPERATORS[choose(self._next(), OPERATORS, "operator")]
         hints = {name: hint for name, hint in get_type_hints(operator).items() if name in defaults(operator)}
         attributes = _once_each(self._list("(", ")", lambda: self._field(hints)))
         for name, default in defaults(operator).items():
@@ -115,7 +106,7 @@ class _Parser:
         return operator(**attributes)
 
     def _field(self, hints: dict[str, Any]) -> tuple[str, Any]:
-        name = _choice(self._next(), hints, "name")
+        name = choose(self._next(), hints, "name")
         self._expect("=")
         return name, self._value(name, hints[name])
 
@@ -125,7 +116,7 @@ class _Parser:
         word = self._next()
         if hint is str:
             free = word.upper() if name == "auto_pad" else word.lower()
-            return _choice(word, _CHOICES[name], name) if name in _CHOICES else free
+            return choose(word, _CHOICES[name], name) if name in _CHOICES else free
         value = _literal(word)
         allowed = {float: (int, float), bool: (bool, int)}.get(hint) or get_args(hint) or (hint,)
         if type(value) not in allowed or (hint is bool and value not in (0, 1)):
@@ -159,13 +150,6 @@ def _once_each(given: list[tuple[str, Any]]) -> dict[str, Any]:
         if names.count(name) > 1:
             raise ValueError(f"{name} is given twice.")
     return dict(given)
-
-
-def _choice(word: str, names: Collection[str], what: str) -> str:
-    for name in names:
-        if name.lower() == word.lower():
-            return name
-    raise ValueError(f"unknown {what} {word!r}; {nearest(word, names)}")
 
 
 def _literal(word: str) -> Any:

@@ -59,7 +59,7 @@ def _exists(op: str, opset: int) -> bool:
 
 
 @cache
-def _attribute_fields(operator: type[Operator]) -> dict[str, str]:
+def _attribute_fields(operator: Any) -> dict[str, str]:
     """The ONNX name of each field that is an attribute."""
     names = {field: "kernel_shape" if field == "kernel" else field for field in defaults(operator)}
     return {field: name for field, name in names.items() if name in attribute_names(operator.__name__, NEWEST_OPSET)}

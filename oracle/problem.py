@@ -84,7 +84,7 @@ class Problem:
         weighted = any(hasattr(node, "bias") for node in case.nodes)
         data = Data(case.recipe, case.seed, case.dtype, self.dialect, self.terms, weighted)
         first = next((node for node in case.nodes if not node.moves_only), case.nodes[0])
-        x, steps, seen = first.input(case.shape, data), [], set()
+        x, steps, seen = first.input(case.shape, data), [], set[str]()
         for position, (node, shape) in enumerate(zip(case.nodes, self.shapes, strict=False), 1):
             operands = node.operands(shape, data)
             names = {name: f"{name}{position}" if name in seen else name for name in operands}

@@ -160,7 +160,7 @@ POOL_CORNERS = {
         onnx="plane tensor",
     ),
     "lp-sign": corner(
-        "Lp pooling has an odd or infinite p.",
+        "Lp pooling has a finite p that is not an even integer.",
         {"absolute": "it takes absolute values", "signed": "it keeps signs"},
         onnx="absolute",
         torch="signed",

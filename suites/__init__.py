@@ -1,0 +1,1 @@
+"""Which cases do we ask? The only place where oracle and backend meet."""

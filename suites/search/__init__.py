@@ -1,0 +1,1 @@
+"""The machinery behind the suites: seeded generation, trials on a worker, shrinking and diagnosis."""

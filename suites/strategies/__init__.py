@@ -1,0 +1,102 @@
+"""Hypothesis strategies for shapes, types, pads and whole cases. They work under a plain `@given`.
+
+@given(cases("Conv"))
+def test_my_conv(case):
+    arrays = Problem(case).arrays.named()  # x, w and perhaps b
+"""
+
+from dataclasses import replace
+
+from hypothesis import strategies as st
+
+from ...oracle.case import Case
+from ...oracle.context import Context, InvalidArgument
+from ...oracle.dtypes import Shape
+from ...oracle.lowering import NoLowering, overpad_then_trim, pad_odd_part_first
+from ...oracle.operators import Conv, MaxPool, Pad, SlidingPool
+from ...oracle.rules import DIALECTS
+from ...oracle.spelling import choose
+from .chains import draw_chain
+from .frames import SCALES, Needs, draw_frame
+from .invalid import broken
+from .layers import draw_layer
+from .nodes import NODES, Setting
+from .padding import draw_pad
+from .settings import draw_case, dtypes_of
+
+__all__ = ["cases", "dtypes", "invalid_cases", "layer_cases", "lowered_cases", "pad_specs", "shapes"]
+
+
+def dtypes(*ops: str, dialect: str = "onnx") -> st.SearchStrategy[str]:
+    """The name of a type that all the operators take."""
+    return st.sampled_from(dtypes_of(_checked(ops, dialect), dialect))
+
+
+@st.composite
+def shapes(draw: st.DrawFn, *, rank: int | None = None, scale: str = "small") -> Shape:
+    """[batch, channels, *spatial] with `rank` spatial axes, or 1 to 4."""
+    return draw_frame(draw, Needs(ranks=(rank,) if rank else ()), choose(scale, SCALES, "scale")).shape
+
+
+@st.composite
+def pad_specs(draw: st.DrawFn, shape: Shape, *, dtype: str = "float32", dialect: str = "onnx") -> Pad:
+    """A Pad node for an input of `shape`, with its `pads`, `mode`, `value` and `axes`."""
+    return draw_pad(draw, tuple(shape), dtype, dialect)
+
+
+def cases(*ops: str, dialect: str = "onnx", scale: str = "small", gradients: bool = False) -> st.SearchStrategy[Case]:
+    """Cases of one operator, or of a chain of two. A few fall in corners where the dialect allows an error.
+
+    `scale` is "small", "large" (sizes beside vector and tile widths) or "long" (sums of thousands of terms).
+    """
+    ops, scale = _checked(ops, dialect), choose(scale, SCALES, "scale")
+    types = st.sampled_from(dtypes_of(ops, dialect, floats_only=gradients))
+
+    @st.composite
+    def case(draw: st.DrawFn) -> Case:
+        dtype = draw(types)
+        shape, nodes = draw_chain(draw, ops, Setting(ops[0], dtype, dialect, scale))
+        return draw_case(draw, dtype, shape, nodes, dialect, scale, gradients)
+
+    return case()
+
+
+def invalid_cases(op: str, *, dialect: str = "onnx") -> st.SearchStrategy[Case]:
+    """Cases that break one rule of the dialect."""
+    attempts = st.builds(broken, cases(op, dialect=dialect), st.just(dialect), st.integers(0, 255))
+    return attempts.filter(lambda case: case is not None)  # type: ignore[return-value]
+
+
+@st.composite
+def layer_cases(draw: st.DrawFn, *ops: str, dialect: str = "onnx", max_work: int = 10**9) -> Case:
+    """Layers of ResNet, MobileNet, U-Net, a GAN and audio models, cut down to about `max_work` products."""
+    shape, nodes = draw_layer(draw, ops, max_work)
+    dtype = draw(dtypes(*(node.op for node in nodes), dialect=dialect))
+    usual = "float32" if dtype.endswith(("64", "bfloat16")) and draw(st.booleans()) else dtype
+    return draw_case(draw, usual, shape, nodes, dialect, "large", False)
+
+
+@st.composite
+def lowered_cases(draw: st.DrawFn, op: str, *, dialect: str = "onnx", gradients: bool = False) -> Case:
+    """A convolution or pool with uneven pads, rewritten by one of the two standard lowerings."""
+    dtype = draw(st.sampled_from(dtypes_of((op,), dialect, floats_only=True)))
+    shape, node = NODES[op](draw, Setting(op, dtype, "onnx" if op in ("Conv", "MaxPool") else dialect, "small"))
+    assert isinstance(node, Conv | SlidingPool)
+    if isinstance(node, MaxPool):
+        node = replace(node, indices=False, storage_order=0)
+    if node.auto_pad in ("NOTSET", "VALID") and node.pads[: len(node.kernel)] == node.pads[len(node.kernel) :]:
+        node = replace(node, pads=(), auto_pad=draw(st.sampled_from(("SAME_UPPER", "SAME_LOWER"))))
+    lower = draw(st.sampled_from((pad_odd_part_first, overpad_then_trim)))
+    try:
+        nodes = lower(node, shape, Context(dtype=dtype))
+    except (NoLowering, InvalidArgument):
+        nodes = (node,)
+    case = draw_case(draw, dtype, shape, nodes, dialect, "small", gradients)
+    return replace(case, recipe="dense" if case.recipe == "dense" else "exact")
+
+
+def _checked(ops: tuple[str, ...], dialect: str) -> tuple[str, ...]:
+    choose(dialect, DIALECTS, "dialect")
+    if not ops:
+        raise ValueError(f"Name an operator: {', '.join(NODES)}.")
+    return tuple(choose(op, NODES, "operator") for op in ops)

@@ -1,0 +1,144 @@
+"""What an adapter is: a translation of cases into plain data, and a driver that runs that data on the backend."""
+
+import sys
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from ..oracle.context import Arithmetic
+from ..oracle.dtypes import FLOATS, Array, as_bits, float_format
+from ..oracle.problem import Problem
+from ..oracle.spelling import nearest
+
+GUEST = Path(__file__).parent / "guest"
+KNOWN = Path(__file__).parent / "known"
+
+# The worker's package is loaded by path, because the backend's interpreter need not have convform.
+# The current folder goes last on its path, so that a source checkout there cannot hide the installed backend.
+_BOOTSTRAP = """
+import importlib.util, sys
+sys.path = [entry for entry in sys.path if entry] + [""]
+spec = importlib.util.spec_from_file_location("convform_guest", sys.argv[1])
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+importlib.import_module("convform_guest.worker").main(sys.argv[2])
+"""
+_INPUT_BITS = {"own": None, "tf32": 11, "float16": 11, "bfloat16": 8}
+
+
+class Unsupported(Exception):
+    """The backend documents that it cannot do this, or has no such kernel. The message is the reason."""
+
+
+class BackendError(Exception):
+    """The backend cannot be used. The message is one line that says what to do."""
+
+
+class Option(NamedTuple):
+    default: str
+    meaning: str
+    choices: tuple[str, ...] = ()  # none: any text, or any number if `numeric`
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
+class Program:
+    code: Any  # for the driver: JSON values, bytes and arrays
+    inputs: Mapping[str, Array]
+    composed: bool = False  # several of the backend's operators stand in for one node
+
+
+COMMON_OPTIONS = {
+    "accumulator": Option("unknown", "The type in which sums are kept, for tensors no wider", ("unknown", *FLOATS)),
+    "input_precision": Option("own", "What convolutions round their factors to", tuple(_INPUT_BITS)),
+    "transform": Option("off", "Whether convolutions may use Winograd or FFT", ("off", "on")),
+    "flush_subnormals": Option("off", "Whether subnormals may become zero", ("off", "on")),
+    "time_limit": Option("default", "Seconds after which a small case is a hang", numeric=True),
+    "memory_limit": Option("16", "The worker's memory cap in GiB; 0 for none", numeric=True),
+}
+
+
+class Adapter:
+    """Subclass this, set `name`, `driver` and `operators`, and write `translate`."""
+
+    name: str
+    driver: Path  # a module for the backend's interpreter; guest/harness.py lists its functions
+    operators: Collection[str]
+    dialect = "onnx"
+    install = ""  # the command that installs the backend
+    known_issues: Path | None = None
+    runs = True  # False for one that only infers shapes
+    gradients = False
+    infers_shapes = False
+    probed = False  # whether a refusal of an operator's simplest case means that the backend lacks it
+    ignores: tuple[str, ...] = ()  # the fields of Case that mean nothing to this backend
+    budget = 1.0  # its share of the usual number of cases
+    time_limit = 10.0
+    environment: ClassVar[Mapping[str, str]] = {}
+    own_options: ClassVar[Mapping[str, Option]] = {}
+    # Options that switch something off, by the phrase for a fault that then goes away.
+    switches: ClassVar[Mapping[str, Mapping[str, str]]] = {}
+
+    def __init__(self) -> None:
+        self.options = {name: option.default for name, option in self.all_options().items()}
+
+    def translate(self, problem: Problem) -> Program:
+        """The case as plain data for the driver. Raises Unsupported."""
+        raise NotImplementedError
+
+    def arithmetic(self, problem: Problem) -> Arithmetic:
+        """How the backend computes this case. The default is what the user declared."""
+        dtype, accumulator = problem.case.dtype, self.options["accumulator"]
+        applies = (
+            accumulator in FLOATS and dtype in FLOATS and float_format(accumulator).bits >= float_format(dtype).bits
+        )
+        convolves = any("Conv" in op for op in problem.case.ops)
+        return Arithmetic(
+            _INPUT_BITS[self.options["input_precision"]] if convolves else None,
+            accumulator if applies else None,
+            convolves and self.options["transform"] == "on",
+            self.options["flush_subnormals"] == "on",
+        )
+
+    def command(self, python: str | None) -> list[str]:
+        """The command that starts a worker."""
+        return [python or sys.executable, "-c", _BOOTSTRAP, str(GUEST / "__init__.py"), str(self.driver.resolve())]
+
+    def all_options(self) -> dict[str, Option]:
+        return {**COMMON_OPTIONS, **self.own_options}
+
+    def set_option(self, name: str, value: str) -> None:
+        option = self.all_options()[name]
+        if option.choices:
+            value = {"true": "on", "false": "off", "1": "on", "0": "off"}.get(value.lower(), value.lower())
+            if value not in option.choices:
+                raise BackendError(f"The backend option {name} cannot be {value!r}; {nearest(value, option.choices)}")
+        elif option.numeric and value != option.default and not value.replace(".", "", 1).isdigit():
+            raise BackendError(f"The backend option {name} must be a number, not {value!r}.")
+        self.options[name] = value
+
+    def seconds_for(self, problem: Problem) -> float:
+        """The time limit. Its slope is a Python loop's, so that a slow backend is never taken for a hung one."""
+        base = self.time_limit if self.options["time_limit"] == "default" else float(self.options["time_limit"])
+        return base + prod(problem.shapes[-1]) * (problem.terms + 100) * 1e-6
+
+    def request(self, problem: Problem, program: Program) -> dict[str, Any]:
+        """The message that asks the worker to run the case."""
+        case = problem.case
+        request = {"code": program.code, "inputs": _portable(program.inputs), "options": self.options}
+        if case.layout != "contiguous":
+            request["layout"] = case.layout
+        if case.static:
+            request["static"] = True
+        elif case.rerun == "same":
+            request["repeat"] = True
+        elif case.rerun != "none":
+            with suppress(Unsupported):
+                request["warm_up"] = _portable(self.translate(problem.warm_up()).inputs)
+        return request
+
+
+def _portable(inputs: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: as_bits(array) for name, array in inputs.items()}

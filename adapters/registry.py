@@ -1,0 +1,67 @@
+"""From what a user types after --backend to an adapter."""
+
+import pkgutil
+import runpy
+from collections.abc import Sequence
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from ..oracle.spelling import nearest
+from .base import Adapter, BackendError
+
+ENTRY_POINTS = "convform.adapters"
+BUILT_IN = {
+    "onnxruntime": "onnx:OnnxRuntime",
+    "onnx-reference": "onnx:OnnxReference",
+    "onnx-shape-inference": "onnx:OnnxShapeInference",
+    "torch": "torch:Torch",
+}
+
+
+def backend_names() -> list[str]:
+    return [*BUILT_IN, *sorted(entry_points(group=ENTRY_POINTS).names)]
+
+
+def load_adapters(names: Sequence[str], options: Sequence[str] = ()) -> list[Adapter]:
+    """The adapters, each given those of the KEY=VALUE `options` that it has."""
+    adapters = [load_adapter(name) for name in dict.fromkeys(names)]
+    for option in options:
+        key, equals, value = (part.strip() for part in option.partition("="))
+        key = key.lower().replace("-", "_")
+        if not equals:
+            raise BackendError(f"Write --backend-option as KEY=VALUE, not {option!r}.")
+        takers = [adapter for adapter in adapters if key in adapter.all_options()]
+        if not takers:
+            keys = {name: None for adapter in adapters for name in adapter.all_options()}
+            raise BackendError(f"Unknown backend option {key!r}; {nearest(key, keys)}")
+        for adapter in takers:
+            adapter.set_option(key, value)
+    return adapters
+
+
+def load_adapter(name: str) -> Adapter:
+    adapter: Adapter
+    if name.lower() in BUILT_IN:
+        adapter = pkgutil.resolve_name(f"{__package__}.{BUILT_IN[name.lower()]}")()
+    elif name.startswith("onnx:") and name != "onnx:":
+        adapter = pkgutil.resolve_name(f"{__package__}.onnx:OnnxModule")(name.removeprefix("onnx:"))
+    elif name.endswith(".py"):
+        adapter = _from_file(Path(name))
+    elif name in (plugins := entry_points(group=ENTRY_POINTS)).names:
+        adapter = plugins[name].load()()
+    else:
+        hint = nearest(name, backend_names())
+        raise BackendError(f"Unknown backend {name!r}; {hint} onnx:MODULE and path/to/adapter.py work too.")
+    return adapter
+
+
+def _from_file(path: Path) -> Adapter:
+    try:
+        names = runpy.run_path(str(path), run_name="convform_adapter")
+    except Exception as error:
+        raise BackendError(f"Cannot load the adapter {path}: {type(error).__name__}: {error}") from None
+    classes = [value for value in names.values() if isinstance(value, type) and issubclass(value, Adapter)]
+    own = [cls for cls in classes if cls.__module__ == "convform_adapter"]
+    if not own:
+        raise BackendError(f"{path} must define a subclass of convform.adapters.Adapter.")
+    return own[-1]()

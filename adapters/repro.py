@@ -1,0 +1,79 @@
+"""A script that shows a fault without convform: the case's own translation, driver and comparison, in one file."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..oracle.expectation import Expectation
+from .base import GUEST, Adapter
+from .process import QUIET
+from .script import literal
+
+_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
+_STARTUP_SECONDS = 30
+
+
+def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
+    """`notes` become the opening comment; they may hold any text."""
+    problem = expectation.problem
+    request = adapter.request(problem, adapter.translate(problem))
+    alternatives = list(islice(expectation, 64))
+    accepted = {_data(item.expected or None): None for item in alternatives if item.expected or item.undecided}
+    may_refuse = any(item.refusal for item in alternatives)
+    seconds = round(adapter.seconds_for(problem)) + _STARTUP_SECONDS
+    comment = "".join(f"# {_printable(line)}".rstrip() + "\n" for line in notes.splitlines())
+    inlined: set[Path] = set()
+    return "\n".join(
+        [
+            '"""Exits with 1 while the fault is there, with 0 once it is gone, and with 2 without the backend."""\n',
+            comment,
+            "import os\nimport sys\n\nimport numpy as np\n",
+            'inf, nan = float("inf"), float("nan")',
+            f"os.environ.update({ {**QUIET, **adapter.environment}!r})\n",
+            "REQUEST = {",
+            *(f"    {key!r}: {_data(value)}," for key, value in request.items()),
+            "}\n",
+            "# One entry for each reading that the backend may take; None accepts anything.",
+            "ACCEPTED = [",
+            *(f"    {entry}," for entry in accepted),
+            "]\n",
+            "# An error out here, such as a missing backend, must not look like the fault.",
+            "sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(2))\n",
+            *_sources(GUEST / "reproduce.py", inlined),
+            *_sources(adapter.driver, inlined),
+            'if __name__ == "__main__":',
+            f"    sys.exit(reproduce(REQUEST, ACCEPTED, may_refuse={may_refuse}, seconds={seconds}))\n",
+        ]
+    )
+
+
+def _sources(path: Path, inlined: set[Path]) -> Iterator[str]:
+    """The file's text after that of the files that it imports relatively, each once."""
+    if path not in inlined:
+        inlined.add(path)
+        text = path.read_text(encoding="utf-8-sig")
+        for dots, module in _RELATIVE_IMPORT.findall(text):
+            yield from _sources(path.parents[len(dots) - 1].joinpath(*module.split(".")).with_suffix(".py"), inlined)
+        yield f"# {'-' * 20} {_printable(path.name)}\n" + _RELATIVE_IMPORT.sub("", text) + "\n"
+
+
+def _data(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.names:
+            return f"{_data(np.asarray(value)[value.dtype.names[0]])}.view({value.dtype.descr})"
+        return f"np.array({value.ravel().tolist()!r}, {str(value.dtype)!r}).reshape({value.shape})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_data(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_data, value)) + "]"
+    if isinstance(value, str) and "\n" in value:
+        return "(\n" + "".join(f"        {line!r}\n" for line in value.splitlines(keepends=True)) + "    )"
+    return literal(value)
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in text)

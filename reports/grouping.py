@@ -1,0 +1,111 @@
+"""Failures grouped by cause, so that one bug is about one finding and keeps its id from seed to seed."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+from ..oracle.features import features
+from ..oracle.notation import parse_case
+from ..oracle.problem import Problem
+from .conditions import Conditions, joined, matches
+from .records import Finding
+
+_LARGE = 8
+_SIZES = ("batch", "channels", "size", "kernel", "filters", "output_size")
+_SMALL_ENOUGH = {"size": _LARGE, "kernel": 3}  # nearly every fault needs a few elements and two taps to show
+_DERIVED = {"width", "elements", "terms", "padded", "axes_differ", "kernel_over_input", "output_below_input"}
+_DERIVED |= {"filters_per_group", "channels_per_group", "depthwise", "gradient", "uneven_extend"}
+# These vary with the route that shrinking takes, or only name the data on which the fault showed.
+_INCIDENTAL = {"recipe", "uneven_pads", "stride_over_kernel", "pad_reaches_kernel", "empty_window", "overhang"}
+_INCIDENTAL |= {"pads", "extend"}
+_NAMED_BY_VALUE = ("mode", "pad_mode", "invalid", "activation")
+_SAME_CAUSE = {"precision": "value"}
+
+
+def family(kind: str) -> str:
+    """Kinds that one cause gives by turns, as the data changes."""
+    return _SAME_CAUSE.get(kind, kind)
+
+
+def telling(needs: Conditions) -> Conditions:
+    """The needs that say something about the fault, and not only about the case that shows it."""
+    return {
+        name: condition
+        for name, condition in needs.items()
+        if name not in _DERIVED and (name not in _SIZES or condition.get("min", _LARGE) >= _SMALL_ENOUGH.get(name, 2))
+    }
+
+
+def signature(needs: Conditions) -> frozenset[str]:
+    """The part of a finding's needs that does not depend on where its shrinking happened to end."""
+    names = set()
+    for name, condition in telling(needs).items():
+        if name in _SIZES:
+            names |= {"large"} if condition.get("min", 0) >= _LARGE else set()
+        elif name == "auto_pad" or name in _NAMED_BY_VALUE:
+            names.add(f"{name}={min(condition).split('_')[0]}")
+        elif name not in _INCIDENTAL:
+            names.add(name)
+    return frozenset(names)
+
+
+def finding_id(ops: Sequence[str], kind: str, needs: Conditions) -> str:
+    digest = hashlib.sha256(" ".join(sorted(signature(needs))).encode()).hexdigest()
+    return "-".join([*ops, kind, digest[:6]]).lower()
+
+
+def grouped(findings: Iterable[Finding], dialect: str) -> list[Finding]:
+    """The findings of many chunks as one list, new ones first. Their order on arrival makes no difference."""
+    groups: list[tuple[Finding, Finding]] = []  # each as first found, and with the others folded in
+    for finding in sorted(findings, key=_simplicity):
+        position = next((i for i, (first, _) in enumerate(groups) if _same_cause(first, finding, dialect)), None)
+        if position is None:
+            groups.append((finding, finding))
+        else:
+            groups[position] = groups[position][0], _folded(groups[position][1], finding)
+    return sorted((finding for _, finding in groups), key=lambda finding: (finding.known is not None, finding.id))
+
+
+def _simplicity(finding: Finding) -> tuple[Any, ...]:
+    size = prod(parse(finding.case).shape)
+    return not finding.witness, len(finding.ops), len(signature(finding.needs)), len(finding.case), size, finding.case
+
+
+parse = lru_cache(maxsize=4096)(parse_case)
+
+
+def _same_cause(simpler: Finding, other: Finding, dialect: str) -> bool:
+    if simpler.known or other.known:
+        return simpler.known == other.known
+    if simpler.id == other.id:
+        return True
+    if not set(simpler.ops) <= set(other.ops):
+        return False
+    if simpler.misreading and other.misreading:
+        return simpler.misreading == other.misreading
+    if family(simpler.kind) == family(other.kind):
+        return signature(simpler.needs) == signature(other.needs) or matches(
+            simpler.needs, _features(other.case, dialect)
+        )
+    # A window in the wrong place gives a wrong shape on some sizes and wrong values on the rest.
+    wrong_window = {simpler.kind, other.kind} == {"shape", "value"}
+    return wrong_window and signature(simpler.needs) == signature(other.needs) != frozenset()
+
+
+@lru_cache(maxsize=4096)
+def _features(case: str, dialect: str) -> dict[str, Any]:
+    return features(Problem(parse(case), dialect))
+
+
+def _folded(kept: Finding, other: Finding) -> Finding:
+    firsts = [finding.first_seen_after for finding in (kept, other) if finding.first_seen_after]
+    return replace(
+        kept,
+        when=joined(kept.when, other.when),
+        kinds=sorted({*kept.kinds, *other.kinds}),
+        count=kept.count + other.count,
+        first_seen_after=min(firsts, key=lambda first: first["seconds"], default={}),
+    )

@@ -1,0 +1,130 @@
+"""Known issues: real faults, each with a narrow predicate and a witness. docs/known-issues.md has the format."""
+
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.specifiers import SpecifierSet
+
+from ..oracle.case import LAYOUTS, RERUNS, Case
+from ..oracle.dtypes import DTYPES
+from ..oracle.features import FEATURES
+from ..oracle.geometry import AUTO_PADS
+from ..oracle.judge import KINDS
+from ..oracle.notation import parse_case
+from ..oracle.operators import OPERATORS
+from ..oracle.operators.pad import MODES
+from ..oracle.recipes import RECIPES
+from ..oracle.rules import RULES
+from ..oracle.spelling import choose
+from .conditions import Conditions, matches
+
+FORMAT = 1
+_REQUIRED = ("id", "kind", "witness", "when")
+_KEYS = (*_REQUIRED, "summary", "rule", "versions", "link", "backend")
+_VALUES: dict[str, Collection[str]] = {
+    **dict.fromkeys(("dtype", "weight_dtype", "result_dtype", "axes_dtype"), DTYPES),
+    **dict.fromkeys(("mode", "pad_mode"), MODES),
+    "op": OPERATORS,
+    "rule": RULES,
+    "invalid": ("", *RULES),
+    "recipe": RECIPES,
+    "layout": LAYOUTS,
+    "rerun": RERUNS,
+    "auto_pad": AUTO_PADS,
+    "value": ("default", "zero", "nonzero"),
+    "axes": ("all", "listed", "negative"),
+}
+
+
+class KnownIssuesError(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class KnownIssue:
+    id: str
+    kinds: tuple[str, ...]
+    witness: Case
+    when: tuple[Conditions, ...]  # any one of them
+    summary: str = ""
+    rule: str = ""
+    versions: str = ""
+    link: str = ""
+    backend: str = ""
+
+    def applies_to(self, backend: str, version: str) -> bool:
+        in_range = not self.versions or SpecifierSet(self.versions).contains(version, prereleases=True)
+        return in_range and self.backend.lower() in ("", backend.lower())
+
+    def covers(self, kind: str, found: Mapping[str, Any]) -> bool:
+        return kind in self.kinds and any(matches(conditions, found) for conditions in self.when)
+
+
+def load_known_issues(path: Path) -> list[KnownIssue]:
+    where = str(path)
+    try:
+        document = _keyed(tomllib.loads(path.read_text(encoding="utf-8-sig")), ("format", "issue"))
+        if document.get("format", FORMAT) != FORMAT:
+            raise ValueError(f"it has format {document['format']!r}, and this convform reads format {FORMAT}.")
+        issues: dict[str, KnownIssue] = {}
+        for number, entry in enumerate(_listed(document.get("issue", [])), 1):
+            where = f"{path}, entry {number}" + (
+                f" ({entry['id']})" if isinstance(entry, dict) and "id" in entry else ""
+            )
+            issue = _issue(_keyed(entry, _KEYS))
+            if issues.setdefault(issue.id, issue) is not issue:
+                raise ValueError("an earlier entry has the same id.")
+        return list(issues.values())
+    except OSError as error:
+        raise KnownIssuesError(f"Cannot read the known issues {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise KnownIssuesError(f"{where}: {error}") from None
+
+
+def _issue(entry: dict[str, Any]) -> KnownIssue:
+    for key in _REQUIRED:
+        if not entry.get(key):
+            raise ValueError(f"it needs {key!r}.")
+    kinds, when = entry.pop("kind"), entry.pop("when")
+    texts = {key: str(value).strip() for key, value in entry.items()}
+    SpecifierSet(texts.get("versions", ""))
+    if texts.get("rule"):
+        texts["rule"] = choose(texts["rule"], RULES, "rule")
+    return KnownIssue(
+        kinds=tuple(choose(str(kind), KINDS, "kind") for kind in _listed(kinds)),
+        witness=parse_case(texts.pop("witness")),
+        when=tuple(
+            {name: _condition(name, value) for name, value in _keyed(table, FEATURES).items()}
+            for table in _listed(when)
+        ),
+        **texts,
+    )
+
+
+def _condition(name: str, given: Any) -> Any:
+    plain = FEATURES[name].plain
+    if isinstance(plain, str | tuple) and not isinstance(given, dict):
+        texts = [str(value).strip() for value in _listed(given)]
+        if name == "chain":
+            return ["+".join(choose(op, OPERATORS, "operator") for op in text.split("+") if text) for text in texts]
+        return [choose(text, _VALUES[name], name) if name in _VALUES else text.lower() for text in texts]
+    condition = _keyed(given, ("min", "max")) if isinstance(given, dict) and type(plain) is int else _listed(given)
+    if any(
+        type(value) is not type(plain) for value in (condition.values() if isinstance(condition, dict) else condition)
+    ):
+        wanted = {bool: "true or false", int: "a number, a list of numbers or {min = ..., max = ...}"}
+        raise ValueError(f"{name} must be {wanted.get(type(plain), 'text or a list of texts')}, not {given!r}.")
+    return condition
+
+
+def _keyed(table: Any, keys: Collection[str]) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise ValueError(f"expected a table, not {table!r}.")
+    return {choose(key, keys, "key"): value for key, value in table.items()}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,92 @@
+"""What chunks found, added up into a run. One merge serves serial, distributed and sharded runs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from .coverage import Coverage, Levels
+from .grouping import grouped
+from .records import Run, finding_from
+
+_DECIDED = ("passed", "failed", "known")
+_PRECISION_MERGE = {"error_over_bound": max, "input_bits": min, "wide_sums": sum, "narrow_sums": sum}
+
+
+@dataclass
+class ChunkRecord:
+    """Plain data throughout, so that it can travel inside a pytest report."""
+
+    backend: str
+    description: dict[str, Any]
+    cases: list[tuple[str, str, int, Levels]] = field(default_factory=list)  # subject, outcome, identity, levels
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    unsupported: dict[str, int] = field(default_factory=dict)
+    composed: int = 0
+    readings: list[tuple[str, str, str]] = field(default_factory=list)  # rule, "Op dtype", readings joined by |
+    precision: list[tuple[str, str, float]] = field(default_factory=list)  # "Op dtype", measure, value
+    swept: tuple[str, str, int, int] | None = None  # operator, bounds, cases here, cases in all
+    replayed: dict[str, dict[str, str]] = field(default_factory=dict)
+    fixed: list[str] = field(default_factory=list)
+
+
+class Tally:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._findings = list(run.findings)
+        self._identities: set[int] = set()
+        self._coverage: dict[str, Coverage] = defaultdict(Coverage)
+        self._swept: Counter[str] = Counter()
+
+    def add(self, record: ChunkRecord, seconds: float) -> None:
+        run = self._run
+        run.backend |= record.description
+        for stored in record.findings:
+            finding = finding_from(stored)
+            before = finding.first_seen_after
+            finding.first_seen_after = {
+                "cases": run.cases + before["cases"],
+                "seconds": round(seconds + before["seconds"], 2),
+            }
+            self._findings.append(finding)
+        self._add_cases(record.cases)
+        run.unsupported = dict(Counter(run.unsupported) + Counter(record.unsupported))
+        run.composed += record.composed
+        for rule, subject, readings in record.readings:
+            _count(run.readings.setdefault(rule, {}).setdefault(subject, {}), readings, 1)
+        for subject, measure, value in record.precision:
+            measures = run.precision.setdefault(subject, {})
+            merge: Any = _PRECISION_MERGE[measure]
+            measures[measure] = merge((measures[measure], value)) if measure in measures else value
+        if record.swept:
+            op, bounds, done, total = record.swept
+            self._swept[op] += done
+            if self._swept[op] == total:
+                run.swept[op] = bounds
+        run.replayed |= record.replayed
+        run.fixed = sorted({*run.fixed, *record.fixed})
+
+    def _add_cases(self, cases: Iterable[tuple[str, str, int, Levels]]) -> None:
+        rows: dict[tuple[str, str], list[Levels]] = defaultdict(list)
+        for subject, outcome, identity, levels in cases:
+            rows[subject, outcome].append(levels)
+            if outcome in _DECIDED:
+                self._identities.add(identity)
+        self._run.cases = len(self._identities)
+        for (subject, outcome), group in rows.items():
+            by_level = self._run.outcomes.setdefault(subject, {})
+            for level, count in Counter(chain(["all"] * len(group), *group)).items():
+                _count(by_level.setdefault(level, {}), outcome, count)
+            if outcome in _DECIDED:
+                self._coverage[subject].add(group)
+
+    def run(self) -> Run:
+        """The run so far."""
+        self._run.findings = grouped(self._findings, self._run.backend["dialect"])
+        self._run.coverage = {subject: coverage.counts() for subject, coverage in sorted(self._coverage.items())}
+        return self._run
+
+
+def _count(counts: dict[str, int], key: str, amount: int) -> None:
+    counts[key] = counts.get(key, 0) + amount

@@ -1,0 +1,94 @@
+"""The part of the plug-in that runs once: it merges records, stores runs, and decides the exit status."""
+
+import time
+from collections.abc import Generator
+
+import pytest
+
+from ..adapters.base import BackendError
+from ..reports.summary import run_lines
+from ..reports.tally import ChunkRecord
+from .ledger import Ledger
+from .runner import Runner
+
+
+class Controller:
+    def __init__(self, runner: Runner, config: pytest.Config) -> None:
+        self._runner, self._config = runner, config
+        self._ledgers: dict[str, Ledger] = {}
+        self._clock = time.monotonic()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        options, given = self._runner.options, self._config.option
+        selection = {
+            "op": options.ops,
+            "case": given.case,
+            "keyword": given.keyword,
+            "one_reading": options.one_reading,
+        }
+        selection |= {"known": given.known, "shard": given.shard if options.shard[1] > 1 else None}
+        selection = {name: value for name, value in selection.items() if value}
+        try:
+            described = [(referee, referee.worker.describe()) for referee in self._runner.referees.values()]
+            for referee, description in described:
+                self._ledgers[referee.adapter.name] = Ledger(referee.adapter, description, options, selection)
+        except BackendError as error:
+            raise pytest.UsageError(str(error)) from None
+        except OSError as error:
+            raise pytest.UsageError(
+                f"Cannot write to {options.results}: {error.strerror}. Pass another --results."
+            ) from None
+        if self._config.getoption("dist", "no") != "no":
+            self._runner.close()
+
+    def pytest_report_header(self) -> list[str]:
+        options = self._runner.options
+        backends = ", ".join(f"{name} {ledger.run.backend['version']}" for name, ledger in self._ledgers.items())
+        return [f"convform: {backends}; depth {options.depth}, seed {options.seed}"]
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if stored := getattr(report, "convform_record", None):
+            record, now = ChunkRecord(**stored), time.monotonic()
+            try:
+                self._ledgers[record.backend].add(record, now - self._clock)
+            except OSError as error:
+                pytest.exit(f"Cannot store the results: {error}", pytest.ExitCode.INTERNAL_ERROR)
+            self._clock = now
+            del vars(report)["convform_record"]  # pytest keeps every report until the end
+        if failure := getattr(report, "convform_error", None):
+            run = self._ledgers[failure[0]].run
+            run.error = run.error or failure[1]
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        codes = pytest.ExitCode
+        ran_through = session.exitstatus in (codes.OK, codes.TESTS_FAILED) and not (
+            session.shouldfail or session.shouldstop
+        )
+        runs = [ledger.run for ledger in self._ledgers.values()]
+        for ledger in self._ledgers.values():
+            ledger.run.complete = ran_through and ledger.run.error is None
+            try:
+                ledger.save()
+            except OSError as error:
+                ledger.run.complete, ledger.run.error = False, f"Cannot store the results: {error}"
+        if session.exitstatus not in (codes.OK, codes.TESTS_FAILED):
+            return
+        if any(run.error for run in runs) or (session.testsfailed and not any(run.new_findings for run in runs)):
+            session.exitstatus = codes.INTERNAL_ERROR
+        elif not session.testsfailed and not all(run.cases for run in runs):
+            session.exitstatus = codes.NO_TESTS_COLLECTED
+            for run in (run for run in runs if not run.cases):
+                run.error = "No case was judged."
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
+        # Chunks fail for the same few causes over and over. The findings below say it once.
+        if not any(ledger.run.error for ledger in self._ledgers.values()) and not self._config.option.verbose > 0:
+            self._config.option.tbstyle, terminalreporter.reportchars = "no", "E"
+        yield
+        for name, ledger in self._ledgers.items():
+            terminalreporter.write_sep("=", f"convform: {name}")
+            for line in run_lines(ledger.run, ledger.folder):
+                terminalreporter.write_line(line, red=line.startswith(("NEW", "error")), bold=line.startswith("NEW"))

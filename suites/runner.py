@@ -1,0 +1,119 @@
+"""The part of the plug-in that runs wherever tests do: it turns budgets into chunks, and chunks into records."""
+
+from collections.abc import Generator, Iterator
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+from ..adapters.base import Adapter, BackendError
+from ..reports.known import KnownIssue
+from .options import Options
+from .search.chunks import Chunk, plan
+from .search.hunt import Hunt
+from .search.provider import stable_hash
+from .search.referee import Referee
+
+_HUNT = pytest.StashKey[Hunt]()
+
+
+class Runner:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.referees = {
+            adapter.name: Referee(adapter, options.python, one_reading=options.one_reading)
+            for adapter in options.adapters
+        }
+        self._broken: dict[str, str] = {}
+        threadpool_limits(1)  # the other cores are the backend's
+
+    def close(self) -> None:
+        for referee in self.referees.values():
+            referee.worker.stop()
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if "chunk" not in metafunc.fixturenames:
+            return
+        options, marker = self.options, metafunc.definition.get_closest_marker("chunks")
+        suite = metafunc.function.__name__
+        if marker is None:  # a suite of given cases: one chunk for each backend
+            chunks = [Chunk(adapter, suite, "", options.depth, options.seed, 0, 0) for adapter in options.adapters]
+        else:
+            able = [adapter for adapter in options.adapters if getattr(adapter, marker.kwargs.get("needs", "runs"))]
+            chunks = [
+                chunk
+                for adapter in able
+                for chunk in plan(
+                    adapter, suite, marker.args[0], options.depth, options.seed, marker.kwargs.get("limit")
+                )
+            ]
+        metafunc.parametrize("chunk", [chunk for chunk in chunks if self._selects(chunk)], ids=lambda chunk: chunk.id)
+
+    def _selects(self, chunk: Chunk) -> bool:
+        index, count = self.options.shard
+        # A subject stays in one shard, so that no case is counted in two.
+        in_shard = stable_hash(chunk.subject) % count == index - 1
+        given = (chunk.suite == "test_given_cases") == bool(self.options.cases)
+        return in_shard and given and (not chunk.subject or self.options.selects(chunk.ops))
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Drop the placeholders of suites without chunks. Run backend by backend, earlier findings first."""
+        names = list(self.referees)
+
+        def order(item: pytest.Item) -> tuple[int, bool, int]:
+            chunk = _chunk_of(item)
+            return (names.index(chunk.adapter.name), bool(chunk.subject), chunk.start) if chunk else (-1, False, 0)
+
+        items[:] = sorted(
+            (item for item in items if _chunk_of(item) or "chunk" not in getattr(item, "fixturenames", ())), key=order
+        )
+
+    @pytest.fixture(name="options")
+    def options_fixture(self) -> Options:
+        return self.options
+
+    @pytest.fixture
+    def hunt(self, chunk: Chunk, request: pytest.FixtureRequest) -> Hunt:
+        if reason := self._broken.get(chunk.adapter.name):
+            pytest.skip(reason)
+        request.node.stash[_HUNT] = hunt = Hunt(self.referees[chunk.adapter.name], list(self._known(chunk.adapter)))
+        return hunt
+
+    def _known(self, adapter: Adapter) -> Iterator[KnownIssue]:
+        version = str(self.referees[adapter.name].worker.describe()["version"])
+        return (issue for issue in self.options.known[adapter.name] if issue.applies_to(adapter.name, version))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        try:
+            yield
+        except BackendError as error:
+            self._broken[item.stash[_HUNT].referee.adapter.name] = str(error)
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        if _HUNT in item.stash and (findings := item.stash[_HUNT].new):
+            pytest.fail("\n".join(f"{finding.kind}: {finding.case}" for finding in findings), pytrace=False)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """The record rides on the report, which reaches the controller from any worker on any machine."""
+        report = yield
+        chunk = _chunk_of(item)
+        if chunk and call.when == "call" and _HUNT in item.stash:
+            vars(report)["convform_record"] = vars(item.stash[_HUNT].record())
+            del item.stash[_HUNT]
+        if chunk and report.failed and call.excinfo:
+            own_fault = not call.excinfo.errisinstance(pytest.fail.Exception)
+            error = repr(call.excinfo.value)
+            if (
+                reason := f"convform or its adapter failed in {item.name}: {error}"
+                if own_fault
+                else self._broken.get(chunk.adapter.name)
+            ):
+                vars(report)["convform_error"] = (chunk.adapter.name, reason)
+        return report
+
+
+def _chunk_of(item: pytest.Item) -> Chunk | None:
+    chunk = item.callspec.params.get("chunk") if hasattr(item, "callspec") else None
+    return chunk if isinstance(chunk, Chunk) else None

@@ -1,0 +1,79 @@
+"""The unit of work: one backend, one suite, one subject, and a stable seed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from hypothesis import strategies as st
+
+from ...adapters.base import Adapter, Unsupported
+from ...oracle.case import Case
+from ...oracle.features import features
+from ...oracle.problem import Problem
+from ...reports.coverage import covering, levels
+from .provider import generate, stable_hash
+
+DEPTHS = {"smoke": 0.12, "standard": 1.0, "nightly": 20.0}
+_CHUNK = 1000
+_FEWEST = 2
+_SLOW = 0.25  # below this budget, cases are dear enough to be worth choosing
+_CANDIDATES = 8
+
+
+@dataclass(frozen=True)
+class Chunk:
+    adapter: Adapter
+    suite: str
+    subject: str  # an operator, or a chain such as Pad+Conv
+    depth: str
+    run_seed: int
+    start: int  # among the subject's cases
+    count: int
+
+    @property
+    def id(self) -> str:
+        return f"{self.adapter.name}-{self.subject}-{self.start // _CHUNK}" if self.subject else self.adapter.name
+
+    @property
+    def ops(self) -> tuple[str, ...]:
+        return tuple(self.subject.split("+"))
+
+    @property
+    def dialect(self) -> str:
+        return self.adapter.dialect
+
+    def draw(self, strategy: st.SearchStrategy[Case]) -> list[Case]:
+        """This chunk's cases. They depend on the seed and on the chunk's name, never on outcomes or time."""
+        seed = stable_hash(self.run_seed, self.suite, self.subject, self.start)
+        if self.adapter.budget >= _SLOW:
+            return generate(strategy, self.count, seed)
+        problems = [Problem(case, self.dialect) for case in generate(strategy, self.count * _CANDIDATES, seed)]
+        problems = [problem for problem in problems if self._translates(problem)] or problems
+        return [problems[i].case for i in covering([levels(features(problem)) for problem in problems], self.count)]
+
+    def _translates(self, problem: Problem) -> bool:
+        try:
+            self.adapter.translate(problem)
+        except Unsupported:
+            return False
+        return True
+
+
+def plan(
+    adapter: Adapter,
+    suite: str,
+    budgets: Mapping[str, int],
+    depth: str,
+    seed: int,
+    limit: Callable[[str], int] | None = None,
+) -> Iterator[Chunk]:
+    """`budgets` gives each subject's number of cases at standard depth on a fast backend.
+
+    `limit` gives the number that exist, for a suite that enumerates them; a fast backend runs them all nightly.
+    """
+    for subject, budget in budgets.items():
+        if all(op in adapter.operators for op in subject.split("+")):
+            total = max(round(budget * DEPTHS[depth] * adapter.budget), _FEWEST)
+            if limit is not None:
+                total = limit(subject) if depth == "nightly" and adapter.budget >= _SLOW else min(total, limit(subject))
+            for start in range(0, total, _CHUNK):
+                yield Chunk(adapter, suite, subject, depth, seed, start, min(_CHUNK, total - start))

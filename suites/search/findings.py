@@ -1,0 +1,93 @@
+"""From a failed trial to a finding that a person can act on."""
+
+from dataclasses import replace
+
+from ...oracle.judge import FATAL
+from ...oracle.notation import format_case
+from ...reports.conditions import Conditions, condition_for, phrase, widened
+from ...reports.evidence import evidence
+from ...reports.grouping import finding_id, telling
+from ...reports.known import KnownIssue
+from ...reports.records import Finding
+from .diagnosis import location, misreading
+from .reducer import Reduction
+from .referee import Trial
+
+_VALUE_RULES = {
+    "Integer": "quantized-value",
+    "QLinear": "quantized-value",
+    "Conv": "conv-value",
+    "MaxPool": "max-value",
+}
+_VALUE_RULES |= {"Average": "average-value", "Lp": "lp-value", "Col2Im": "conv-value"}
+
+
+def known_finding(trial: Trial, issue: KnownIssue, *, diagnosed: bool = False) -> Finding:
+    finding = _described(trial, issue.id, {})
+    if diagnosed:
+        finding.misreading = misreading([trial])
+        finding.diagnosis = _diagnosis(finding.misreading, trial)
+    return replace(
+        finding,
+        known=issue.id,
+        summary=issue.summary,
+        link=issue.link,
+        rule=issue.rule or finding.rule,
+        witness=diagnosed,
+    )
+
+
+def new_finding(original: Trial, reduction: Reduction) -> Finding:
+    trial, case = reduction.trial, reduction.trial.case
+    needs = {name: condition_for(name, value) for name, value in reduction.needs.items()}
+    main = next((node for node in case.nodes if not node.moves_only), case.nodes[0])
+    where: Conditions = {"op": [main.op]} | ({"chain": [trial.features["chain"]]} if len(case.nodes) > 1 else {})
+    if trial.features["invalid"]:
+        needs["invalid"] = [trial.features["invalid"]]
+    finding = _described(
+        trial, finding_id(case.ops, trial.verdict.kind, needs), widened(where | needs, original.features)
+    )
+    finding.needs = needs
+    finding.only_with = [phrase(name, condition) for name, condition in telling(needs).items()]
+    if trial.verdict.kind not in FATAL:
+        finding.misreading = misreading([trial, original])
+        finding.diagnosis = _diagnosis(finding.misreading, trial)
+    for description, options in trial.referee.adapter.switches.items():
+        if trial.referee.trial(case, options=options).verdict.kind == "pass":
+            finding.only_with.append(description)
+    return finding
+
+
+def _diagnosis(description: str, trial: Trial) -> str | None:
+    return f"equals the oracle with {description}" if description else location(trial) or None
+
+
+def _described(trial: Trial, name: str, when: Conditions) -> Finding:
+    verdict, case, names = trial.verdict, trial.case, list(trial.problem.outputs)
+    finding = Finding(name, list(case.ops), verdict.kind, format_case(case), when=when, kinds=[verdict.kind])
+    finding.detail, finding.composed, finding.rule = verdict.detail, trial.composed, _rule(trial)
+    nearest = verdict.alternative or next((item for item in trial.expectation if item.expected), None)
+    if nearest is not None and nearest.expected:
+        position = names.index(verdict.output) if verdict.output else 0
+        second_run = verdict.kind == "nondeterministic" and "second" in verdict.detail
+        results = trial.outcome.repeat if second_run else trial.outcome.results
+        got = results[position] if results and verdict.output else None
+        finding.evidence = evidence(names[position], nearest.expected[position], got)
+    return finding
+
+
+def _rule(trial: Trial) -> str:
+    """The most general rule that the failure breaks. A known issue may name a sharper one."""
+    verdict, last = trial.verdict, next((op for op in reversed(trial.case.ops) if op not in ("Slice", "Mul")), "Slice")
+    if verdict.kind == "accepted-invalid":
+        refusal = next(iter(trial.expectation)).refusal
+        return refusal.rule if refusal else ""
+    if verdict.kind not in ("shape", "dtype", "value"):
+        return "accuracy" if verdict.kind == "precision" else "valid-case-runs"
+    if verdict.output.startswith("d"):
+        return "gradient"
+    if verdict.kind != "value":
+        return "output-shape"
+    if verdict.output == "indices":
+        return "max-index"
+    return next((rule for word, rule in _VALUE_RULES.items() if word in last), "exact-copy")

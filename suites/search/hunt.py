@@ -1,0 +1,141 @@
+"""One chunk's search. A failure is recorded, never raised, so that one bug does not hide the next."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+
+from ...oracle.case import Case
+from ...oracle.judge import FATAL
+from ...oracle.notation import format_case
+from ...reports.conditions import matches, widened
+from ...reports.coverage import levels
+from ...reports.grouping import family
+from ...reports.known import KnownIssue
+from ...reports.records import Finding
+from ...reports.tally import ChunkRecord
+from .findings import known_finding, new_finding
+from .measures import measure
+from .provider import stable_hash
+from .reducer import Reduction, reduce
+from .referee import Referee, Trial
+
+_REDUCTIONS = 10  # in a chunk; later failures are counted under the nearest finding
+
+
+def identity(case: Case) -> int:
+    """Equal for cases that differ only in their data seed."""
+    return stable_hash(format_case(case).partition(" seed=")[0])
+
+
+class Hunt:
+    def __init__(self, referee: Referee, known: Sequence[KnownIssue]) -> None:
+        self.referee, self.known = referee, known
+        self._record = ChunkRecord(referee.adapter.name, referee.worker.describe())
+        self._unsupported: Counter[str] = Counter()
+        self._by_issue: dict[str, Finding] = {}
+        self._started = time.monotonic()
+        self.new: list[Finding] = []
+
+    def record(self) -> ChunkRecord:
+        findings = [asdict(finding) for finding in (*self.new, *self._by_issue.values())]
+        return replace(self._record, findings=findings, unsupported=dict(self._unsupported))
+
+    def search(self, cases: Iterable[Case]) -> None:
+        distinct = {identity(case): case for case in map(self.referee.normalised, cases)}
+        identities = {id(case): key for key, case in distinct.items()}
+        for trial in self.referee.trials(distinct.values()):
+            outcome = self._settle(trial)
+            self._record.cases.append(
+                ("+".join(trial.case.ops), outcome, identities[id(trial.case)], levels(trial.features))
+            )
+            self._record.composed += trial.composed
+
+    def swept(self, op: str, bounds: str, done: int, total: int) -> None:
+        self._record.swept = op, bounds, done, total
+
+    def replay(self, finding: Finding, case: Case) -> None:
+        """Run an earlier finding's case. Only a pass here shows that it is fixed."""
+        self._record.replayed[finding.id] = {"case": finding.case, "outcome": self._settle(self.referee.trial(case))}
+
+    def check_witness(self, issue: KnownIssue) -> None:
+        trial = self.referee.trial(issue.witness)
+        if trial.verdict.failed and issue.covers(trial.verdict.kind, trial.features):
+            self._by_issue[issue.id] = self._stamped(known_finding(trial, issue, diagnosed=True))
+            outcome = "known"
+        else:
+            outcome = self._settle(trial)
+        self._record.replayed[issue.id] = {"case": format_case(issue.witness), "outcome": outcome}
+        if outcome == "passed":
+            self._record.fixed.append(issue.id)
+
+    def _settle(self, trial: Trial) -> str:
+        """Account for the trial, and return its outcome."""
+        if trial.verdict.kind == "hang" and not self._issue_for(trial):
+            trial = self.referee.trial(trial.case)  # a busy machine can stall once
+        kind = trial.verdict.kind
+        if trial.verdict.failed:
+            return "known" if self._failed(trial) else "failed"
+        if kind == "unsupported":
+            self._unsupported[trial.verdict.detail] += 1
+        elif kind == "pass":
+            measure(trial, self._record)
+        return "passed" if kind == "pass" else kind
+
+    def _issue_for(self, trial: Trial) -> KnownIssue | None:
+        return next((issue for issue in self.known if issue.covers(trial.verdict.kind, trial.features)), None)
+
+    def _failed(self, trial: Trial) -> bool:
+        """Count a failure under its cause, and return whether that is a known issue."""
+        issue, root = self._issue_for(trial), trial
+        if issue is None and trial.verdict.kind == "precision":
+            # One tap among hundreds looks like rounding error. Exact data tells the two apart.
+            exact = self.referee.trial(replace(trial.case, recipe="exact"))
+            if exact.verdict.kind == "value":
+                issue, root = self._issue_for(exact), exact
+        if issue is not None:
+            if issue.id in self._by_issue:
+                self._by_issue[issue.id].count += 1
+            else:
+                self._by_issue[issue.id] = self._stamped(known_finding(root, issue))
+            if trial.verdict.kind in FATAL:
+                self.referee.avoided.append(issue.when)
+            return True
+        finding = self._finding_for(root)
+        finding.when, finding.kinds = (
+            widened(finding.when, trial.features),
+            sorted({*finding.kinds, trial.verdict.kind}),
+        )
+        if trial.verdict.kind in FATAL and finding.kind in FATAL:
+            self.referee.avoided.append((finding.when,))
+        return False
+
+    def _finding_for(self, trial: Trial) -> Finding:
+        kind, ops = trial.verdict.kind, set(trial.case.ops)
+        alike = [finding for finding in self.new if family(finding.kind) == family(kind) and ops >= set(finding.ops)]
+        same = [finding for finding in alike if matches(finding.needs, trial.features)]
+        if same or (alike and len(self.new) >= _REDUCTIONS):
+            finding = same[0] if same else alike[-1]
+            finding.count += 1
+            return finding
+        before = {"cases": len(self._record.cases), "seconds": time.monotonic() - self._started}
+        self.new.append(replace(self._investigate(trial), first_seen_after=before))
+        return self.new[-1]
+
+    def _investigate(self, trial: Trial) -> Finding:
+        kind = trial.verdict.kind
+        again = trial if kind == "hang" else self.referee.trial(trial.case)
+        if not again.verdict.failed:
+            detail = (
+                f"it failed once ({kind}: {trial.verdict.detail or 'a wrong result'}), then passed on the same data"
+            )
+            trial.verdict = replace(trial.verdict, kind=kind if kind == "crash" else "nondeterministic", detail=detail)
+            return new_finding(trial, Reduction(trial, {}))
+        reduction = reduce(trial, lambda other: other.verdict.kind == kind and self._issue_for(other) is None)
+        if kind == "hang" and self.referee.trial(reduction.trial.case).verdict.kind != "hang":
+            reduction = Reduction(trial, {})  # shrinking is hasty, and took a slow case for a hung one
+        return new_finding(trial, reduction)
+
+    def _stamped(self, finding: Finding) -> Finding:
+        finding.first_seen_after = {"cases": len(self._record.cases), "seconds": time.monotonic() - self._started}
+        return finding

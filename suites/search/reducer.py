@@ -1,0 +1,78 @@
+"""Shrinks a failing case, and learns from the steps that fail to what the fault needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...oracle.case import Case
+from ...oracle.features import FEATURES, feature
+from ...oracle.notation import format_case
+from ...oracle.problem import Problem
+from .referee import Trial
+from .simpler import simpler_cases
+
+_STEPS = {"crash": 150, "hang": 80}
+_USUAL_STEPS = 600
+_HASTE_ON_HANGS = 20
+_OTHER_SEEDS = 3
+_LUCK_FREE = ("ramp", "long")
+
+
+@dataclass(frozen=True)
+class Reduction:
+    trial: Trial
+    needs: dict[str, Any]  # the features whose loss made the smallest case pass, with their values
+
+
+def reduce(trial: Trial, is_same_fault: Callable[[Trial], bool]) -> Reduction:
+    """Keep each step after which the case breaks the same rule, if any, and `is_same_fault` holds."""
+    referee, kind = trial.referee, trial.verdict.kind
+    steps = _STEPS.get(kind, _USUAL_STEPS) * min(max(referee.adapter.budget * 4, 0.15), 1)
+    tried: dict[str, Trial | None] = {format_case(trial.case): None}
+    breaks = trial.features["invalid"]
+
+    def attempt(case: Case) -> Trial | None:
+        nonlocal steps
+        key = format_case(case)
+        if key not in tried and steps > 0:
+            invalid = Problem(case, referee.adapter.dialect).invalid
+            tried[key] = None
+            if (invalid.rule if invalid else "") == breaks:
+                tried[key] = referee.trial(case, haste=_HASTE_ON_HANGS if kind == "hang" else 1)
+                steps -= 1
+        return tried.get(key)
+
+    def still_failing(case: Case, luck: bool) -> Trial | None:
+        # A fault that needs particular data can hide when a new shape deals other data.
+        for seed in (case.seed, *range(1, 1 + _OTHER_SEEDS * luck)):
+            other = attempt(replace(case, seed=seed))
+            if other is None or other.verdict.failed:
+                return other if other is not None and is_same_fault(other) else None
+        return None
+
+    position, stalled = 0, 0
+    candidates = list(simpler_cases(trial.problem))
+    while stalled < len(candidates):
+        candidate = candidates[position % len(candidates)]
+        luck = candidate.recipe not in _LUCK_FREE and candidate.seed == trial.case.seed and kind not in _STEPS
+        if smaller := still_failing(candidate, luck and trial.features["elements"] < 300):
+            tried[format_case(smaller.case)] = None
+            trial, stalled, candidates = smaller, 0, list(simpler_cases(smaller.problem))
+        else:
+            position, stalled = position + 1, stalled + 1
+    passing = [other for case in candidates if (other := tried.get(format_case(case))) and not other.verdict.failed]
+    return Reduction(trial, _needs(trial, [other for other in passing if other.verdict.kind != "unsupported"]))
+
+
+def _needs(trial: Trial, passing: list[Trial]) -> dict[str, Any]:
+    def is_lost(name: str, value: Any, other: Trial) -> bool:
+        theirs = feature(other.features, name)
+        return bool(theirs < value if type(value) is int and name != "opset" else theirs != value)
+
+    return {
+        name: value
+        for name, value in trial.features.items()
+        if name not in ("op", "rule", "chain")
+        and value != FEATURES[name].plain
+        and any(is_lost(name, value, other) for other in passing)
+    }

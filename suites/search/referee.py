@@ -1,0 +1,181 @@
+"""Runs cases on one backend and judges what comes back."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from ...adapters.base import Adapter, BackendError, Unsupported
+from ...adapters.process import Batch, Worker
+from ...oracle.case import Case
+from ...oracle.expectation import Expectation
+from ...oracle.features import features
+from ...oracle.judge import FATAL, Outcome, Verdict, judge
+from ...oracle.notation import defaults
+from ...oracle.operators import OPERATORS, Operator
+from ...oracle.problem import Problem
+from ...reports.conditions import Conditions, matches
+
+_BATCH = 32
+_NOT_RUN = Verdict("not-run", "like a case that took the worker down")
+
+
+@dataclass
+class Trial:
+    problem: Problem
+    referee: "Referee" = field(repr=False)
+    verdict: Verdict = _NOT_RUN
+    outcome: Outcome = field(default_factory=Outcome)
+    request: dict[str, Any] | None = None  # None if the backend is not asked
+    composed: bool = False
+
+    @property
+    def case(self) -> Case:
+        return self.problem.case
+
+    @cached_property
+    def features(self) -> dict[str, Any]:
+        return features(self.problem)
+
+    @cached_property
+    def expectation(self) -> Expectation:
+        arithmetic = self.referee.adapter.arithmetic(self.problem)
+        return Expectation(self.problem, arithmetic, one_reading=self.referee.one_reading)
+
+
+class Referee:
+    def __init__(self, adapter: Adapter, python: str | None = None, *, one_reading: bool = False) -> None:
+        self.adapter, self.worker, self.one_reading = adapter, Worker(adapter, python), one_reading
+        self.avoided: list[tuple[Conditions, ...]] = []  # cases that match are not run; each fatality costs a restart
+        self._lacks: dict[tuple[Any, ...], str] = {}
+        self._has_answered = False
+
+    def normalised(self, case: Case) -> Case:
+        """The case without the settings that mean nothing to this backend."""
+        ignored = {name: defaults(Case)[name] for name in self.adapter.ignores}
+        return replace(case, **ignored) if ignored else case
+
+    def trial(self, case: Case, *, options: Mapping[str, str] | None = None, haste: float = 1) -> Trial:
+        """One case, now. `options` override the adapter's, and `haste` divides the time limit."""
+        trial = self._prepared(case)
+        if trial.request is not None:
+            request = trial.request | {"options": self.adapter.options | dict(options or {})}
+            self._judge(trial, self.worker.ask(request, self.adapter.seconds_for(trial.problem) / haste))
+        return trial
+
+    def trials(self, cases: Iterable[Case]) -> Iterator[Trial]:
+        """Many cases. The worker runs one batch while the oracle judges the one before and prepares the next."""
+        source, waiting = map(self._prepared, cases), deque[Trial]()
+        sent: list[Trial] = []
+        batch = Batch(())
+        while True:
+            waiting.extend(islice(source, max(_BATCH - len(waiting), 0)))
+            self.worker.wait()
+            answered = list(zip(sent, batch.outcomes, strict=False))
+            waiting.extendleft(reversed(sent[len(answered) :]))
+            if not waiting and not answered:
+                return
+            if answered and answered[-1][1].failure in FATAL:
+                # The caller may learn from these what to avoid, so they go before anything else is sent.
+                yield from (self._judge(trial, outcome) for trial, outcome in answered)
+                answered = []
+            unasked = [trial for trial in waiting if trial.request is None or self._avoids(trial)]
+            sent = [trial for trial in waiting if trial.request is not None and not self._avoids(trial)]
+            waiting.clear()
+            batch = self._submitted(sent)
+            yield from (self._judge(trial, outcome) for trial, outcome in answered)
+            yield from unasked
+
+    def _submitted(self, trials: Sequence[Trial]) -> Batch:
+        requests = [trial.request for trial in trials if trial.request is not None]
+        limits = [self.adapter.seconds_for(trial.problem) for trial in trials]
+        return self.worker.submit(requests, limits) if requests else Batch(())
+
+    def _avoids(self, trial: Trial) -> bool:
+        return any(matches(conditions, trial.features) for when in self.avoided for conditions in when)
+
+    def _prepared(self, case: Case) -> Trial:
+        trial = Trial(Problem(case, self.adapter.dialect), self)
+        try:
+            if reason := self._missing(trial.problem, probe=False):
+                raise Unsupported(reason)
+            program = self.adapter.translate(trial.problem)
+        except Unsupported as reason:
+            trial.verdict = Verdict("unsupported", str(reason))
+        else:
+            trial.request, trial.composed = self.adapter.request(trial.problem, program), program.composed
+        return trial
+
+    def _judge(self, trial: Trial, outcome: Outcome) -> Trial:
+        if outcome.failure not in FATAL:
+            self._has_answered = True
+        elif not self._has_answered:
+            self._require_life(outcome)
+        if outcome.failure == "refused" and (reason := self._missing(trial.problem, probe=True)):
+            outcome = Outcome(failure="unsupported", message=reason)
+        trial.outcome = outcome
+        trial.verdict = (
+            Verdict("unsupported", outcome.message)
+            if outcome.failure == "unsupported"
+            else judge(trial.expectation, outcome)
+        )
+        return trial
+
+    def _missing(self, problem: Problem, *, probe: bool) -> str:
+        """What the backend lacks for this case, as far as is known or, with `probe`, can be found out."""
+        case, adapter = problem.case, self.adapter
+        if missing := [op for op in case.ops if op not in adapter.operators]:
+            return f"it has no {missing[0]}"
+        if case.gradients and not adapter.gradients:
+            return "it has no gradients"
+        if not (adapter.infers_shapes if case.static else adapter.runs):
+            return "it infers no shapes" if case.static else "it only infers shapes"
+        for node, shape in zip(case.nodes if adapter.probed else (), problem.shapes, strict=False):
+            types = tuple(
+                [(name, value) for name, value in vars(node).items() if name in ("weight_dtype", "result_dtype")]
+            )
+            key = (
+                type(node),
+                types,
+                node.spatial_rank(shape),
+                case.dtype,
+                case.opset,
+                case.computed and node.op == "Pad",
+            )
+            if probe and key not in self._lacks:
+                self._lacks[key] = self._probe(*key)
+            if self._lacks.get(key):
+                return self._lacks[key]
+        return ""
+
+    def _probe(self, operator: type[Operator], types: Any, rank: int, dtype: str, opset: int, computed: bool) -> str:
+        shape, node = operator.simplest(rank)
+        changes: dict[str, Any] = dict(types) | (
+            {"value": 1} if computed or (dtype == "float8_e8m0fnu" and node.op == "Pad") else {}
+        )
+        case = Case(dtype=dtype, shape=shape, nodes=(replace(node, **changes),), opset=opset, computed=computed)
+        if self._asked(case).failure not in ("refused", "unsupported"):
+            return ""
+        what = f"{node.op}{' with a computed value' * computed} for {' and '.join([dtype, *dict(types).values()])}"
+        return f"it refuses the simplest {what}, at some opset or rank"
+
+    def _asked(self, case: Case) -> Outcome:
+        problem = Problem(replace(case, static=not self.adapter.runs), self.adapter.dialect)
+        try:
+            request = self.adapter.request(problem, self.adapter.translate(problem))
+        except Unsupported:
+            return Outcome()
+        return self.worker.ask(request, self.adapter.seconds_for(problem))
+
+    def _require_life(self, fatal: Outcome) -> None:
+        """A backend that dies whatever it is asked is broken, which is not a finding about each operator."""
+        others = [OPERATORS[op].simplest(2) for op in ("MaxPool", "Conv", "Pad") if op in self.adapter.operators]
+        if len(others) > 1 and all(
+            self._asked(Case(shape=shape, nodes=(node,))).failure in FATAL for shape, node in others
+        ):
+            raise BackendError(
+                f"The backend {self.adapter.name} fails on every case: {' '.join(fatal.message.split())}"
+            )
+        self._has_answered = True

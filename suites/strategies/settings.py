@@ -1,0 +1,136 @@
+"""Everything about a case but its nodes and shape: type, data, opset, and how arguments arrive."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from hypothesis import strategies as st
+
+from ...oracle.case import Case
+from ...oracle.dtypes import COMPLEX, FLOATS, INTEGERS, Shape
+from ...oracle.onnx_schema import NEWEST_OPSET, input_dtypes, why_inexpressible
+from ...oracle.operators import OPERATORS, Operator, Pad
+from .knobs import ANY, knobs, one_in, pick, weighted
+
+_COMMON = {"float32": 8, "float64": 3, "float16": 3, "bfloat16": 2}
+_OTHER_TYPES = {
+    **dict.fromkeys(("Pad", "Slice"), (*INTEGERS, "bool", *COMPLEX)),
+    **dict.fromkeys(("Conv", "ConvTranspose"), ("int64", "int32", "int8")),
+    "MaxPool": ("int8", "uint8", "int32", "int64"),
+    "AveragePool": ("int64",),
+}
+# Each opset in which an operator of the family changed, and the ones that exporters favour.
+_OPSETS = weighted({22: 12, 19: 4, 11: 4, 13: 3, 18: 3, 21: 2, 17: 2, 12: 2, 10: 3, 9: 1, 8: 1, 7: 2})
+_OPSETS += [1, 2, 23, 24, 25, 27, NEWEST_OPSET]
+_RISING = sorted(set(_OPSETS))
+_SETTINGS = knobs(
+    recipe=ANY,
+    opset=_OPSETS,
+    layout=weighted({"contiguous": 10, "channels-last": 4, "strided": 1, "offset": 1}),
+    runtime=weighted(
+        {
+            (): 7,
+            ("weights", "bias", "pads", "value"): 4,
+            ("weights", "pads"): 1,
+            ("bias", "value"): 2,
+            ("pads", "bias"): 1,
+        }
+    ),
+    computed=one_in(10),
+    explicit=one_in(3),
+    rerun=weighted({"none": 12, "same": 1, "values": 2, "shapes": 1}),
+    gradients=ANY,
+    seed=ANY,
+    more_seed=ANY,
+)
+
+
+@cache
+def dtypes_of(ops: tuple[str, ...], dialect: str, *, floats_only: bool = False) -> list[str]:
+    """The types that all the operators take, each repeated by its weight."""
+    if dialect == "onnx":
+        allowed = [input_dtypes(op, NEWEST_OPSET) for op in ops]
+    else:
+        allowed = [(*FLOATS, *_OTHER_TYPES.get(op, ())) for op in ops]
+    names = [name for name in allowed[0] if all(name in others for others in allowed)]
+    if floats_only:
+        names = [name for name in names if name in FLOATS]
+    elif not all(OPERATORS[op].moves_only for op in ops):
+        names = [name for name in names if name not in ("bool", "string")]  # nothing says what their sums are
+    scale = 2 if len(names) > 10 else 1
+    return weighted(
+        {name: _COMMON[name] * scale if name in FLOATS else 3 if name == "int64" and scale > 1 else 1 for name in names}
+    )
+
+
+@cache
+def _recipes(ops: tuple[str, ...], dtype: str, scale: str, gradients: bool) -> list[str]:
+    sums = any(word in op for op in ops for word in ("Conv", "Average", "Lp", "Col2Im"))
+    if dtype not in FLOATS:
+        quantised = any(op in ("ConvInteger", "QLinearConv") for op in ops)
+        return weighted(
+            {"exact": 3, "dense": 1 + quantised, "negative": 1, "ties": 1, "huge": 2 * (quantised or not sums)}
+        )
+    if scale == "long":
+        return weighted({"long": 4, "exact": 2, "sparse": 2, "width": dtype.endswith("16")})
+    if gradients:
+        return weighted(
+            {"exact": 6, "dense": 2, "negative": 1, "sparse": 1, "ties": 1 + 2 * any("Max" in op for op in ops)}
+        )
+    weights = {
+        "exact": 8 if scale == "small" else 14,
+        "dense": 3,
+        "negative": 2 if sums else 4,
+        "ties": 1 if sums else 3,
+    }
+    weights |= {"infinite": 1 if sums else 3, "nan": 1, "tiny": 1, "huge": 1}
+    if sums:
+        weights |= {"sparse": 2 if scale == "small" else 4, "width": dtype.endswith("16")}
+    if "DeformConv" in ops:  # nothing says whether a neighbour whose share is 0 is read
+        weights |= {"infinite": 0, "nan": 0, "huge": 0}
+    return weighted(weights | {"nonfinite-weights": ops in (("Conv",), ("ConvTranspose",))})
+
+
+def draw_case(
+    draw: st.DrawFn, dtype: str, shape: Shape, nodes: Sequence[Operator], dialect: str, scale: str, gradients: bool
+) -> Case:
+    k, ops = draw(_SETTINGS), tuple([node.op for node in nodes])
+    pad = next((node for node in nodes if isinstance(node, Pad)), None)
+    has = {
+        "weights": any("Conv" in op for op in ops),
+        "bias": any(getattr(node, "bias", False) for node in nodes),
+        "value": pad is not None and pad.value is not None,
+        "pads": any(op in ("Pad", "Slice", "CenterCropPad", "Col2Im") for op in ops),
+    }
+    computed = k.computed and has["value"] and dtype in (*FLOATS, *INTEGERS)
+    opset = _opset(nodes, dtype, max(k.opset, 14) if computed else k.opset) if dialect == "onnx" else 22
+    if pad and opset < 11:  # pads and value are still attributes
+        has |= {"pads": False, "value": False}
+    return Case(
+        dtype=dtype,
+        shape=shape,
+        nodes=tuple(nodes),
+        opset=opset,
+        layout=k.layout if len(shape) > 2 or k.layout != "channels-last" else "contiguous",
+        runtime=tuple([name for name in k.runtime if has[name] and not (computed and name == "value")]),
+        computed=computed,
+        explicit=k.explicit,
+        rerun=k.rerun,
+        gradients=_gradients(nodes, dialect, k.gradients) if gradients else (),
+        recipe=pick(_recipes(ops, dtype, scale, gradients), k.recipe),
+        seed=k.seed + 256 * k.more_seed,
+    )
+
+
+def _opset(nodes: Sequence[Operator], dtype: str, wanted: int) -> int:
+    """The first opset from `wanted` up that can state the nodes, or failing that an older one."""
+    for opset in (*(opset for opset in _RISING if opset >= wanted), 1):
+        if not any(why_inexpressible(node, dtype, opset) for node in nodes):
+            return opset
+    return wanted
+
+
+def _gradients(nodes: Sequence[Operator], dialect: str, number: int) -> tuple[str, ...]:
+    """All of them, or one alone: frameworks skip the work that nobody asked for."""
+    names = list(dict.fromkeys(name for node in nodes for name in node.gradients()))
+    names = [name for name in names if name != "value" or dialect != "torch"]  # torch's pad value is no tensor
+    return (pick(names, number // 2),) if number % 2 else tuple(names)
