@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from ..oracle.context import Arithmetic
 from ..oracle.dtypes import FLOATS, Array, as_bits, float_format
+from ..oracle.errors import UserError
 from ..oracle.problem import Problem
 from ..oracle.spelling import nearest
 
@@ -32,7 +33,7 @@ class Unsupported(Exception):
     """The backend documents that it cannot do this, or has no such kernel. The message is the reason."""
 
 
-class BackendError(Exception):
+class BackendError(UserError):
     """The backend cannot be used. The message is one line that says what to do."""
 
 

@@ -111,6 +111,7 @@ class Worker:
                 self.stop()
                 raise BackendError(self._why_unusable(reply))
             self._description = reply
+        assert self._process is not None
         return self._process
 
     def _why_unusable(self, reply: dict[str, Any]) -> str:

@@ -14,7 +14,20 @@ BUILT_IN = {
     "onnxruntime": "onnx:OnnxRuntime",
     "onnx-reference": "onnx:OnnxReference",
     "onnx-shape-inference": "onnx:OnnxShapeInference",
+    "onnxruntime-cuda": "onnx:OnnxRuntimeCuda",
+    "openvino": "openvino:OpenVino",
     "torch": "torch:Torch",
+    "torch-cuda": "torch:TorchCuda",
+    "torch-compile": "torch:TorchCompile",
+    "torch-onnx": "torch:TorchOnnx",
+    "libtorch": "libtorch:Libtorch",
+    "jax": "jax:Jax",
+    "jax-cuda": "jax:JaxCuda",
+    "tensorflow": "tensorflow:TensorFlow",
+    "tvm": "tvm:Tvm",
+    "tvm-cuda": "tvm:TvmCuda",
+    "tvm-onnx": "tvm:TvmOnnx",
+    "singa": "singa:Singa",
 }
 
 

@@ -147,22 +147,23 @@ def _transposed(axis: Axis, auto_pad: str, extra: int, wanted: int | None, conte
             context.reading("transpose-pads-consume-output", f"pads {axis.begin}, {axis.end} on {natural} elements")
         size = max(size, 0)
     else:
-        size, begin = _fit(natural, wanted or axis.size * axis.stride, auto_pad, wanted is None, context)
+        size, begin = _fit(axis, natural, wanted, auto_pad, extra, context)
     return Axis(size, axis.kernel, axis.stride, axis.dilation, begin, natural - size - begin, axis.size)
 
 
-def _fit(natural: int, size: int, auto_pad: str, from_same: bool, context: Context) -> tuple[int, int]:
-    """The length and begin pad of a transposed convolution that is asked for `size` elements."""
+def _fit(axis: Axis, natural: int, wanted: int | None, auto_pad: str, extra: int, context: Context) -> tuple[int, int]:
+    """The length and begin pad of a transposed convolution that is asked for a size, or for SAME."""
+    size = wanted or axis.size * axis.stride
     total = natural - size
     if total >= 0:
         odd_unit_last = auto_pad == "SAME_UPPER"
         if total % 2 and context.opset < 11 and context.reading("transpose-odd-split") == "swapped":
             odd_unit_last = not odd_unit_last
         return size, total // 2 if odd_unit_last else total - total // 2
-    if from_same:
+    if wanted is None:
         reading = context.reading("transpose-same-short-kernel")
-    elif total == -1 and auto_pad == "NOTSET" and context.opset >= 11:
-        reading = "append"
+    elif total == -1 and auto_pad == "NOTSET" and context.opset >= 11 and extra + 1 < axis.stride:
+        reading = "append"  # what one more unit of output_padding gives
     else:
         reading = context.reading("transpose-shape-over-natural", f"output_shape {size} over a natural {natural}")
     if reading == "natural":

@@ -13,6 +13,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from .case import ARGUMENTS, LAYOUTS, RERUNS, Case
 from .dtypes import DTYPES, FLOATS, holds
+from .errors import UserError
 from .operators import OPERATORS, Operator, Pad
 from .recipes import RECIPES
 from .spelling import choose
@@ -30,7 +31,7 @@ _CHOICES: dict[str, Collection[str]] = {
 _HEAD = ("dtype", "shape", "nodes")
 
 
-class NotationError(ValueError):
+class NotationError(UserError):
     pass
 
 

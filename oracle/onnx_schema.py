@@ -10,7 +10,7 @@ from onnx import TensorProto, defs, helper
 
 from .dtypes import DTYPES, Array, Shape, numpy_dtype
 from .notation import defaults, stated
-from .operators import CenterCropPad, Col2Im, MaxUnpool, Operator, Pad, Slice, WindowOperator
+from .operators import OPERATORS, CenterCropPad, Col2Im, MaxUnpool, Operator, Pad, Slice, WindowOperator
 
 NEWEST_OPSET = defs.onnx_opset_version()
 
@@ -59,10 +59,10 @@ def _exists(op: str, opset: int) -> bool:
 
 
 @cache
-def _attribute_fields(operator: Any) -> dict[str, str]:
+def _attribute_fields(op: str) -> dict[str, str]:
     """The ONNX name of each field that is an attribute."""
-    names = {field: "kernel_shape" if field == "kernel" else field for field in defaults(operator)}
-    return {field: name for field, name in names.items() if name in attribute_names(operator.__name__, NEWEST_OPSET)}
+    names = {field: "kernel_shape" if field == "kernel" else field for field in defaults(OPERATORS[op])}
+    return {field: name for field, name in names.items() if name in attribute_names(op, NEWEST_OPSET)}
 
 
 def attributes(node: Operator, opset: int, *, explicit: bool = False) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def attributes(node: Operator, opset: int, *, explicit: bool = False) -> dict[st
         values = _written_defaults(node) | values
     elif hasattr(node, "filters"):
         del values["kernel"]  # the weights tell it
-    names = _attribute_fields(type(node))
+    names = _attribute_fields(node.op)
     written = {
         names[field]: value
         for field, value in values.items()
@@ -128,7 +128,7 @@ def why_inexpressible(node: Operator, dtype: str, opset: int) -> str:
     if dtype not in input_dtypes(node.op, opset):
         return f"ONNX opset {opset} has no {node.op}" + (f" for {dtype}" if _exists(node.op, opset) else "")
     values = stated(node)
-    names = _attribute_fields(type(node))
+    names = _attribute_fields(node.op)
     missing = [field for field in values if field in _BEYOND_ONNX]
     missing += [field for field in values if field in names and names[field] not in attribute_names(node.op, opset)]
     missing += [what for what, first_opset in _late_arrivals(node, dtype) if opset < first_opset]
@@ -144,7 +144,7 @@ def _late_arrivals(node: Operator, dtype: str) -> Iterator[tuple[str, float]]:
     if node.op == "Mul":
         yield "broadcasting", 7
     if isinstance(node, WindowOperator) and any(
-        field in stated(node) and field not in _attribute_fields(type(node)) for field in ("dilations", "auto_pad")
+        field in stated(node) and field not in _attribute_fields(node.op) for field in ("dilations", "auto_pad")
     ):
         yield "dilations or auto_pad", inf
     if isinstance(node, Pad):

@@ -11,6 +11,7 @@ from .answer import Answer
 from .case import Case
 from .context import Arithmetic, Context, InvalidArgument
 from .dtypes import Array, Shape, holds
+from .errors import UserError
 from .operators import Operator, Pad
 from .operators.base import Operands, Tape
 from .recipes import Data
@@ -19,7 +20,7 @@ MAX_ELEMENTS = 2**27  # in a tensor, or in one plane's table of taps
 MAX_WORK = 2**37  # multiplications
 
 
-class TooLarge(ValueError):
+class TooLarge(UserError):
     pass
 
 

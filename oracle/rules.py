@@ -215,7 +215,7 @@ CONV_CORNERS = {
         tensorflow="append",
     ),
     "transpose-shape-over-natural": corner(
-        "ConvTranspose's output_shape exceeds the natural size by 2 or more, or by 1 under auto_pad.",
+        "ConvTranspose's output_shape exceeds the natural size, other than by one unit that output_padding could add.",
         _OVER_NATURAL,
         onnx="append split-late split-early error",
         torch="append error",

@@ -7,7 +7,11 @@ from .records import Finding, Run
 from .summary import one_line
 
 
-def draft(finding: Finding, run: Run) -> str:
+def drafts(run: Run) -> str:
+    return "\n".join(_draft(finding, run) for finding in run.new_findings)
+
+
+def _draft(finding: Finding, run: Run) -> str:
     """A TOML entry whose predicate covers every failure that the finding counted."""
     summary = finding.misreading or one_line(finding.detail, 120) or finding.diagnosis or ""
     entry = {

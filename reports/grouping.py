@@ -1,6 +1,8 @@
 """Failures grouped by cause, so that one bug is about one finding and keeps its id from seed to seed."""
 
 import hashlib
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -18,10 +20,8 @@ _SIZES = ("batch", "channels", "size", "kernel", "filters", "output_size")
 _SMALL_ENOUGH = {"size": _LARGE, "kernel": 3}  # nearly every fault needs a few elements and two taps to show
 _DERIVED = {"width", "elements", "terms", "padded", "axes_differ", "kernel_over_input", "output_below_input"}
 _DERIVED |= {"filters_per_group", "channels_per_group", "depthwise", "gradient", "uneven_extend"}
-# These vary with the route that shrinking takes, or only name the data on which the fault showed.
-_INCIDENTAL = {"recipe", "uneven_pads", "stride_over_kernel", "pad_reaches_kernel", "empty_window", "overhang"}
-_INCIDENTAL |= {"pads", "extend"}
-_NAMED_BY_VALUE = ("mode", "pad_mode", "invalid", "activation")
+_INCIDENTAL = ("uneven_pads", "stride_over_kernel", "empty_window", "overhang", "pads", "extend")  # vary with the route
+_NAMED_BY_VALUE = ("auto_pad", "mode", "pad_mode", "invalid", "activation", "recipe")
 _SAME_CAUSE = {"precision": "value"}
 
 
@@ -39,17 +39,29 @@ def telling(needs: Conditions) -> Conditions:
     }
 
 
+def core(needs: Conditions) -> Conditions:
+    """The needs without the small sizes at which shrinking happened to end."""
+    return {
+        name: condition
+        for name, condition in telling(needs).items()
+        if name not in _SIZES or condition.get("min", 0) >= _LARGE
+    }
+
+
 def signature(needs: Conditions) -> frozenset[str]:
-    """The part of a finding's needs that does not depend on where its shrinking happened to end."""
+    """What identifies a fault, whichever case it was found on."""
     names = set()
-    for name, condition in telling(needs).items():
-        if name in _SIZES:
-            names |= {"large"} if condition.get("min", 0) >= _LARGE else set()
-        elif name == "auto_pad" or name in _NAMED_BY_VALUE:
-            names.add(f"{name}={min(condition).split('_')[0]}")
+    for name, condition in core(needs).items():
+        if name in _NAMED_BY_VALUE:
+            names.add(f"{name}={min(condition).split('_')[0]}")  # SAME_UPPER and SAME_LOWER are one
         elif name not in _INCIDENTAL:
-            names.add(name)
-    return frozenset(names)
+            names.add("large" if name in _SIZES else name)
+    return frozenset(names - {"recipe=exact", "recipe=dense"})
+
+
+def gist(message: str) -> str:
+    """A backend's message without the numbers, shapes and quoted names that vary from case to case."""
+    return re.sub(r"'[^']*'|[-\d.,\s()\[\]{}]+|\bx\b", "", message)
 
 
 def finding_id(ops: Sequence[str], kind: str, needs: Conditions) -> str:
@@ -66,7 +78,12 @@ def grouped(findings: Iterable[Finding], dialect: str) -> list[Finding]:
             groups.append((finding, finding))
         else:
             groups[position] = groups[position][0], _folded(groups[position][1], finding)
-    return sorted((finding for _, finding in groups), key=lambda finding: (finding.known is not None, finding.id))
+    seen: Counter[str] = Counter()
+    distinct = []
+    for _, finding in groups:  # two causes can have one signature, and differ only in diagnosis or message
+        seen[finding.id] += 1
+        distinct.append(finding if seen[finding.id] == 1 else replace(finding, id=f"{finding.id}-{seen[finding.id]}"))
+    return sorted(distinct, key=lambda finding: (finding.known is not None, finding.id))
 
 
 def _simplicity(finding: Finding) -> tuple[Any, ...]:
@@ -80,16 +97,15 @@ parse = lru_cache(maxsize=4096)(parse_case)
 def _same_cause(simpler: Finding, other: Finding, dialect: str) -> bool:
     if simpler.known or other.known:
         return simpler.known == other.known
-    if simpler.id == other.id:
-        return True
     if not set(simpler.ops) <= set(other.ops):
         return False
     if simpler.misreading and other.misreading:
         return simpler.misreading == other.misreading
+    if simpler.kind == other.kind == "refused":
+        return gist(simpler.detail) == gist(other.detail) or (simpler.id == other.id and bool(signature(other.needs)))
     if family(simpler.kind) == family(other.kind):
-        return signature(simpler.needs) == signature(other.needs) or matches(
-            simpler.needs, _features(other.case, dialect)
-        )
+        same_signature = signature(simpler.needs) == signature(other.needs)
+        return same_signature or matches(core(simpler.needs), _features(other.case, dialect))
     # A window in the wrong place gives a wrong shape on some sizes and wrong values on the rest.
     wrong_window = {simpler.kind, other.kind} == {"shape", "value"}
     return wrong_window and signature(simpler.needs) == signature(other.needs) != frozenset()

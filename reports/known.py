@@ -10,6 +10,7 @@ from packaging.specifiers import SpecifierSet
 
 from ..oracle.case import LAYOUTS, RERUNS, Case
 from ..oracle.dtypes import DTYPES
+from ..oracle.errors import UserError
 from ..oracle.features import FEATURES
 from ..oracle.geometry import AUTO_PADS
 from ..oracle.judge import KINDS
@@ -39,7 +40,7 @@ _VALUES: dict[str, Collection[str]] = {
 }
 
 
-class KnownIssuesError(ValueError):
+class KnownIssuesError(UserError):
     pass
 
 
@@ -75,7 +76,7 @@ def load_known_issues(path: Path) -> list[KnownIssue]:
                 f" ({entry['id']})" if isinstance(entry, dict) and "id" in entry else ""
             )
             issue = _issue(_keyed(entry, _KEYS))
-            if issues.setdefault(issue.id, issue) is not issue:
+            if issues.setdefault(f"{issue.backend} {issue.id}", issue) is not issue:
                 raise ValueError("an earlier entry has the same id.")
         return list(issues.values())
     except OSError as error:

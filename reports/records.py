@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..oracle.errors import UserError
 from .conditions import Conditions
 
 FORMAT = 1
@@ -20,7 +21,7 @@ Counts = dict[str, int]  # by outcome
 Record = TypeVar("Record")
 
 
-class ResultsError(ValueError):
+class ResultsError(UserError):
     pass
 
 
@@ -141,6 +142,16 @@ def finding_from(stored: dict[str, Any]) -> Finding:
 def _build(cls: type[Record], stored: dict[str, Any]) -> Record:
     """Later releases may add fields without raising the format, so unknown ones are passed over."""
     return cls(**{item.name: stored[item.name] for item in fields(cls) if item.name in stored})  # type: ignore[arg-type]
+
+
+def latest_runs(path: Path) -> list[Run]:
+    """The run at `path`, or if that is a results folder, each backend's newest."""
+    if not path.is_dir() or (path / RUN_FILE).exists():
+        return [load_run(path)]
+    runs = sorted(map(load_run, path.glob(f"*/{RUN_FILE}")), key=lambda run: run.started)
+    if not runs:
+        raise ResultsError(f"{path} holds no run; make one with convform run.")
+    return list({run.backend["name"]: run for run in runs}.values())
 
 
 def earlier_runs(results: Path, backend: str) -> Iterator[Run]:

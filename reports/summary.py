@@ -1,5 +1,6 @@
 """Runs and findings as text for a terminal, a comment or a bug report."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -68,7 +69,10 @@ def headline(run: Run) -> str:
 
 def run_lines(run: Run, folder: Path) -> Iterator[str]:
     """The closing summary. What needs action comes last, where the eye is."""
-    if reasons := sorted(run.unsupported.items(), key=lambda item: -item[1]):
+    merged: Counter[str] = Counter()
+    for reason, count in run.unsupported.items():
+        merged[reason.partition(", opset ")[0]] += count  # run.json keeps each opset and rank apart
+    if reasons := merged.most_common():
         yield "unsupported:"
         yield from (f"  {count:>6,}  {one_line(reason, 110)}" for reason, count in reasons[:_SHOWN_REASONS])
         if reasons[_SHOWN_REASONS:]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from ..adapters.base import Adapter, BackendError
+from ..adapters.base import Adapter
 from ..adapters.registry import load_adapters
 from ..oracle.case import Case
 from ..oracle.notation import parse_case
@@ -73,7 +73,7 @@ def read_options(config: pytest.Config) -> Options:
             cases=cases,
             shard=_shard(given.shard),
         )
-    except (BackendError, ValueError) as error:
+    except ValueError as error:
         raise pytest.UsageError(str(error)) from None
 
 

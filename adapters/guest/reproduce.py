@@ -23,7 +23,7 @@ def fault(reply: Dict[str, Any], accepted: List[Any], may_refuse: bool) -> Optio
         return "it returned a result for an invalid case"
     for results in (reply["results"], reply.get("repeat", reply["results"])):
         if not any(expected is None or not _differences(expected, results) for expected in accepted):
-            return "\n".join(min((_differences(expected, results) for expected in accepted), key=len))
+            return "\n".join(_differences(accepted[0], results))
     return None
 
 

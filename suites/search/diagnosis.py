@@ -20,6 +20,7 @@ from .referee import Trial
 
 Misreading = tuple[str, Arrays, dict[str, str]]  # its description, and the arrays and readings that it amounts to
 
+_TOLERANT = {"kernel-exceeds-input": "empty"}  # a backend that misreads a window seldom notices the result
 _FLIPS = ("ceil_mode", "count_include_pad", "storage_order")
 _IGNORED = (
     "strides",
@@ -53,7 +54,7 @@ def _reproducing(trial: Trial, only: str = "") -> Iterator[str]:
             misread.arrays = arrays
             with np.errstate(all="ignore"):
                 expected = alternative(
-                    misread, trial.expectation.arithmetic, trial.verdict.alternative.readings | readings
+                    misread, trial.expectation.arithmetic, _TOLERANT | trial.verdict.alternative.readings | readings
                 ).expected
             if expected and first_mismatch(expected, results) is None:
                 yield description

@@ -10,7 +10,7 @@ from ...oracle.judge import FATAL
 from ...oracle.notation import format_case
 from ...reports.conditions import matches, widened
 from ...reports.coverage import levels
-from ...reports.grouping import family
+from ...reports.grouping import core, family, gist
 from ...reports.known import KnownIssue
 from ...reports.records import Finding
 from ...reports.tally import ChunkRecord
@@ -113,7 +113,10 @@ class Hunt:
     def _finding_for(self, trial: Trial) -> Finding:
         kind, ops = trial.verdict.kind, set(trial.case.ops)
         alike = [finding for finding in self.new if family(finding.kind) == family(kind) and ops >= set(finding.ops)]
-        same = [finding for finding in alike if matches(finding.needs, trial.features)]
+        if kind == "refused":
+            same = [finding for finding in alike if gist(finding.detail) == gist(trial.verdict.detail)]
+        else:
+            same = [finding for finding in alike if matches(core(finding.needs), trial.features)]
         if same or (alike and len(self.new) >= _REDUCTIONS):
             finding = same[0] if same else alike[-1]
             finding.count += 1
@@ -131,7 +134,12 @@ class Hunt:
             )
             trial.verdict = replace(trial.verdict, kind=kind if kind == "crash" else "nondeterministic", detail=detail)
             return new_finding(trial, Reduction(trial, {}))
-        reduction = reduce(trial, lambda other: other.verdict.kind == kind and self._issue_for(other) is None)
+
+        def is_same_fault(other: Trial) -> bool:
+            same_words = kind != "refused" or gist(other.verdict.detail) == gist(trial.verdict.detail)
+            return other.verdict.kind == kind and same_words and self._issue_for(other) is None
+
+        reduction = reduce(trial, is_same_fault)
         if kind == "hang" and self.referee.trial(reduction.trial.case).verdict.kind != "hang":
             reduction = Reduction(trial, {})  # shrinking is hasty, and took a slow case for a hung one
         return new_finding(trial, reduction)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...oracle.case import Case
-from ...oracle.features import FEATURES, feature
+from ...oracle.features import FEATURES
 from ...oracle.notation import format_case
 from ...oracle.problem import Problem
+from ...reports.conditions import condition_for, matches
 from .referee import Trial
 from .simpler import simpler_cases
 
@@ -50,24 +51,24 @@ def reduce(trial: Trial, is_same_fault: Callable[[Trial], bool]) -> Reduction:
                 return other if other is not None and is_same_fault(other) else None
         return None
 
-    position, stalled = 0, 0
+    position, stalled, trail = 0, 0, list[Trial]()
     candidates = list(simpler_cases(trial.problem))
     while stalled < len(candidates):
         candidate = candidates[position % len(candidates)]
         luck = candidate.recipe not in _LUCK_FREE and candidate.seed == trial.case.seed and kind not in _STEPS
         if smaller := still_failing(candidate, luck and trial.features["elements"] < 300):
             tried[format_case(smaller.case)] = None
+            trail.append(trial)
             trial, stalled, candidates = smaller, 0, list(simpler_cases(smaller.problem))
         else:
             position, stalled = position + 1, stalled + 1
     passing = [other for case in candidates if (other := tried.get(format_case(case))) and not other.verdict.failed]
-    return Reduction(trial, _needs(trial, [other for other in passing if other.verdict.kind != "unsupported"]))
+    return Reduction(trial, _needs(trial, [other for other in passing if other.verdict.kind != "unsupported"], trail))
 
 
-def _needs(trial: Trial, passing: list[Trial]) -> dict[str, Any]:
+def _needs(trial: Trial, passing: list[Trial], failing: list[Trial]) -> dict[str, Any]:
     def is_lost(name: str, value: Any, other: Trial) -> bool:
-        theirs = feature(other.features, name)
-        return bool(theirs < value if type(value) is int and name != "opset" else theirs != value)
+        return not matches({name: condition_for(name, value)}, other.features)
 
     return {
         name: value
@@ -75,4 +76,6 @@ def _needs(trial: Trial, passing: list[Trial]) -> dict[str, Any]:
         if name not in ("op", "rule", "chain")
         and value != FEATURES[name].plain
         and any(is_lost(name, value, other) for other in passing)
+        # A feature that came about only on the way down is no part of the fault.
+        and (name == "recipe" or not any(is_lost(name, value, other) for other in failing))
     }

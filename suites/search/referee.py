@@ -159,7 +159,7 @@ class Referee:
         if self._asked(case).failure not in ("refused", "unsupported"):
             return ""
         what = f"{node.op}{' with a computed value' * computed} for {' and '.join([dtype, *dict(types).values()])}"
-        return f"it refuses the simplest {what}, at some opset or rank"
+        return f"it refuses the simplest {what}, opset {opset}, rank {rank}"
 
     def _asked(self, case: Case) -> Outcome:
         problem = Problem(replace(case, static=not self.adapter.runs), self.adapter.dialect)

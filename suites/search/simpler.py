@@ -142,7 +142,7 @@ def _smaller_sizes(problem: Problem) -> Iterator[Case]:
                     if isinstance(values, tuple) and len(values) == len(shape) - 2:
                         step = (size - smaller) * (node.strides[axis - 2] if name != "kernel" and node.strides else 1)  # type: ignore[attr-defined]
                         tied = (*values[: axis - 2], max(values[axis - 2] - step, 1), *values[axis - 1 :])
-                        yield _with_node(case, position, replace(node, **{name: tied}), resized)  # type: ignore[arg-type]
+                        yield _with_node(case, position, replace(node, **{name: tied}), resized)
 
 
 def _toward(value: int, target: int) -> list[int]:

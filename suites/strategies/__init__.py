@@ -6,6 +6,7 @@ def test_my_conv(case):
 """
 
 from dataclasses import replace
+from math import prod
 
 from hypothesis import strategies as st
 
@@ -13,7 +14,8 @@ from ...oracle.case import Case
 from ...oracle.context import Context, InvalidArgument
 from ...oracle.dtypes import Shape
 from ...oracle.lowering import NoLowering, overpad_then_trim, pad_odd_part_first
-from ...oracle.operators import Conv, MaxPool, Pad, SlidingPool
+from ...oracle.operators import Conv, ConvTranspose, MaxPool, Operator, Pad, SlidingPool, WindowOperator
+from ...oracle.problem import Problem
 from ...oracle.rules import DIALECTS
 from ...oracle.spelling import choose
 from .chains import draw_chain
@@ -25,6 +27,9 @@ from .padding import draw_pad
 from .settings import draw_case, dtypes_of
 
 __all__ = ["cases", "dtypes", "invalid_cases", "layer_cases", "lowered_cases", "pad_specs", "shapes"]
+
+_COSTS = {"small": 30_000, "large": 300_000, "long": 500_000}
+_ATTEMPTS = 4
 
 
 def dtypes(*ops: str, dialect: str = "onnx") -> st.SearchStrategy[str]:
@@ -55,7 +60,10 @@ def cases(*ops: str, dialect: str = "onnx", scale: str = "small", gradients: boo
     @st.composite
     def case(draw: st.DrawFn) -> Case:
         dtype = draw(types)
-        shape, nodes = draw_chain(draw, ops, Setting(ops[0], dtype, dialect, scale))
+        for attempt in (scale,) * _ATTEMPTS + ("small",):
+            shape, nodes = draw_chain(draw, ops, Setting(ops[0], dtype, dialect, attempt))
+            if _is_cheap(shape, nodes, dialect, _COSTS[attempt]):
+                break
         return draw_case(draw, dtype, shape, nodes, dialect, scale, gradients)
 
     return case()
@@ -93,6 +101,21 @@ def lowered_cases(draw: st.DrawFn, op: str, *, dialect: str = "onnx", gradients:
         nodes = (node,)
     case = draw_case(draw, dtype, shape, nodes, dialect, "small", gradients)
     return replace(case, recipe="dense" if case.recipe == "dense" else "exact")
+
+
+def _is_cheap(shape: Shape, nodes: tuple[Operator, ...], dialect: str, most: int) -> bool:
+    """Whether the oracle handles at most so many elements. Products are cheap next to gathering their factors."""
+    if most == _COSTS["small"] and len(shape) < 5:
+        return True
+    problem, last = Problem(Case(shape=shape, nodes=nodes), dialect), nodes[-1]
+    taps = prod(last.kernel) if isinstance(last, WindowOperator) else 1
+    gathered = prod(problem.shapes[-2][:2]) * prod(problem.shapes[-1][2:]) * taps
+    if isinstance(last, ConvTranspose):
+        gathered = prod(problem.shapes[-1][:2]) * prod(problem.shapes[-2][2:]) * taps
+    elif last.op in ("Col2Im", "Unfold", "MaxUnpool"):
+        gathered = 0
+    work = prod(problem.shapes[-1]) * problem.terms
+    return max(gathered * (8 if last.op == "DeformConv" else 1), work // 16, 4 * max(map(prod, problem.shapes))) <= most
 
 
 def _checked(ops: tuple[str, ...], dialect: str) -> tuple[str, ...]:

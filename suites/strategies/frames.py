@@ -20,8 +20,6 @@ BESIDE_VECTORS = (8, 16, 16, 32, 7, 9, 12, 15, 17, 20, 24, 31, 33, 40, 48, 63, 6
 BESIDE_TILES = (*BESIDE_VECTORS, 72, 96, 100, 127, 128, 129, 130, 192, 255, 256, 257, 300, 384, 511, 512, 513)
 _WIDTHS = (*BESIDE_TILES, 1023, 1024, 1025, 2049, 4100)
 _TERMS = (300, 520, 600, 1030, 1100, 2100, 2500, 4200, 4608, 8300)
-_MAX_ELEMENTS = 80_000
-_MAX_WORK = 2_000_000
 
 _PADDINGS = weighted(
     {"none": 4, "half": 4, "even": 2, "uneven": 6, "wide": 2, "SAME_UPPER": 3, "SAME_LOWER": 3, "VALID": 2}
@@ -34,6 +32,7 @@ _FRAME = knobs(
     group=(1, 1, 1, 1, 2, 2, 3, 4),
     padding=ANY,
     strided=(False, True, True),
+    tiled=one_in(5),
     dilated=(False, False, False, True, True),
     square=one_in(4),
 )
@@ -107,15 +106,18 @@ def draw_frame(draw: st.DrawFn, needs: Needs, scale: str) -> Frame:
     for axis in frame.axes:
         axis.stride = axis.stride if k.strided else 1
         axis.dilation = axis.dilation if k.dilated and needs.dilates else 1
-        axis.wide = 4
+        axis.wide, axis.most_pad = 4, 256
         if rank > 2:
             axis.kernel, axis.spare = 1 + (axis.kernel - 1) % (6 - rank + (k.channels == 1)), axis.spare % (7 - rank)
     if scale != "small":
         frame.batch = min(max(frame.batch, 1), 2)
+        for axis in frame.axes[:-1]:  # the sizes that will not grow multiply the cost of those that will
+            axis.kernel, axis.spare = min(axis.kernel, 6 - rank), axis.spare % (7 - rank)
         (_grow if scale == "large" else _lengthen)(frame, draw(_GROWTH), needs)
     for axis in frame.axes:
+        if k.tiled:  # windows that tile the input are common, and have kernels of their own
+            axis.stride = axis.kernel
         _pad_and_size(axis, frame.padding, needs)
-    _economise(frame, needs)
     return frame
 
 
@@ -125,6 +127,7 @@ def _pad_and_size(axis: SimpleNamespace, padding: str, needs: Needs) -> None:
     choices = {"half": axis.kernel // 2 + 1, "even": usual, "uneven": usual, "wide": axis.kernel + axis.wide}.get(
         padding, 1
     )
+    choices = min(choices, axis.most_pad + 1)
     # Half padding is mostly the full half, which keeps the size.
     axis.begin = choices - 1 if padding == "half" and axis.end % 3 else axis.begin % choices
     axis.end = axis.begin if padding in ("half", "even") else axis.end % choices
@@ -183,50 +186,15 @@ def _lengthen(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
     terms = pick(_TERMS, k.first)
     frame.channels = frame.group = 1
     for axis in frame.axes:
-        axis.kernel, axis.spare, axis.dilation = min(axis.kernel, 3), axis.spare % 3, 1
+        axis.kernel, axis.spare, axis.dilation, axis.most_pad = min(axis.kernel, 3), axis.spare % 2, 1, 1
     if needs.weighted and k.second % 3:
         frame.channels = terms // prod(axis.kernel for axis in frame.axes)
         return
     long_axes = frame.axes if k.third % 2 else frame.axes[-1:]
     terms = min(terms, 600) if needs.transposed else terms
     for axis in long_axes:
-        axis.kernel = round(terms ** (1 / len(long_axes)))
+        axis.kernel, axis.most_pad = round(terms ** (1 / len(long_axes))), 2
+        if frame.padding.startswith("SAME"):
+            axis.stride = axis.kernel // 2
         if needs.transposed:
             axis.stride, axis.spare = 1, axis.kernel * 3 // 2
-
-
-def _economise(frame: Frame, needs: Needs) -> None:
-    """Shrink the sizes that were not grown, smallest first, until the case is cheap enough."""
-
-    def too_costly() -> bool:
-        axes = frame.axes
-        inputs = frame.batch * frame.group * prod([axis.size for axis in axes])
-        if needs.transposed:
-            outputs = (
-                frame.batch
-                * frame.group
-                * prod([axis.size * axis.stride + axis.kernel * axis.dilation for axis in axes])
-            )
-        else:
-            outputs = (
-                frame.batch
-                * frame.group
-                * prod([(axis.spare + axis.begin + axis.end) // axis.stride + 1 for axis in axes])
-            )
-        work = (inputs if needs.transposed else outputs) * prod([axis.kernel for axis in axes]) * frame.channels
-        too_large = max(inputs * frame.channels, outputs * frame.filters) > _MAX_ELEMENTS
-        return too_large or work * max(frame.filters / 4, 1) > _MAX_WORK / 4
-
-    if not too_costly():
-        return
-    for axis in sorted(frame.axes, key=lambda axis: max(axis.spare, axis.kernel))[:-1]:
-        if axis.spare < 7 and axis.kernel < 8:
-            axis.kernel, axis.dilation, axis.spare = min(axis.kernel, 3), 1, axis.spare % 2
-            _pad_and_size(axis, frame.padding, needs)
-    for name in ("batch", "group", "filters", "channels"):
-        if getattr(frame, name) < 7 and too_costly():
-            setattr(frame, name, 1)
-    for axis in sorted(frame.axes, key=lambda axis: axis.spare)[:-1]:
-        if too_costly() and frame.channels * frame.filters * frame.group * frame.batch > 1:
-            axis.kernel, axis.dilation, axis.spare = min(axis.kernel, 2), 1, 0
-            _pad_and_size(axis, frame.padding, needs)

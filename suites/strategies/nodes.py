@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from math import inf, prod
+from math import inf
 from typing import Any
 
 from hypothesis import strategies as st
 
 from ...oracle import operators as ops
-from ...oracle.context import Context, InvalidArgument
+from ...oracle.context import Context
 from ...oracle.dtypes import Shape
 from .frames import Frame, Needs, draw_frame
 from .knobs import ANY, knobs, one_in, pick, weighted
@@ -106,12 +106,12 @@ def _conv_transpose(draw: st.DrawFn, setting: Setting) -> Drawn:
 
 def _integer_conv(draw: st.DrawFn, setting: Setting) -> Drawn:
     frame, k = _frame(draw, setting)
-    attributes = _conv_attributes(frame, k) | {"weight_dtype": pick(("uint8", "int8"), k.first)}
+    attributes: dict[str, Any] = _conv_attributes(frame, k) | {"weight_dtype": pick(("uint8", "int8"), k.first)}
     if setting.op == "QLinearConv":
         result = pick(("int8", "uint8"), k.second) if k.third % 8 == 1 else setting.dtype
         return frame.shape, ops.QLinearConv(**attributes, per_channel=k.flag, result_dtype=result)
-    zero_points = {"x_zero_point": k.second % 4 > 0, "w_zero_point": k.flag, "per_channel": k.flag and k.other_flag}
-    return frame.shape, ops.ConvInteger(**attributes | zero_points | {"bias": False})
+    attributes |= {"x_zero_point": k.second % 4 > 0, "w_zero_point": k.flag, "bias": False}
+    return frame.shape, ops.ConvInteger(**attributes, per_channel=k.flag and k.other_flag)
 
 
 def _deform_conv(draw: st.DrawFn, setting: Setting) -> Drawn:
@@ -137,9 +137,6 @@ def _power(setting: Setting, number: int) -> float:
 
 def _sliding_pool(draw: st.DrawFn, setting: Setting) -> Drawn:
     frame, k = _frame(draw, setting)
-    if k.third % 4 == 1:  # windows that tile the input are the commonest, and have kernels of their own
-        for axis in frame.axes:
-            axis.stride = axis.kernel
     attributes = frame.window() | {"ceil_mode": k.ceil_mode}
     if setting.op == "MaxPool":
         column_major = setting.dialect == "onnx" and k.first % (3 if k.flag else 12) == 1
@@ -189,7 +186,7 @@ def _columns(draw: st.DrawFn, setting: Setting) -> Drawn:
     if setting.op == "Unfold":
         return frame.shape, ops.Unfold(**frame.window())
     node = ops.Col2Im(**frame.window(), image=frame.shape[2:])
-    return node.columns_shape(*frame.shape[:2], Context()), node
+    return node.columns_shape(frame.batch, frame.channels, Context()), node
 
 
 def draw_tensor_shape(draw: st.DrawFn, scale: str) -> Shape:
@@ -203,12 +200,7 @@ def draw_tensor_shape(draw: st.DrawFn, scale: str) -> Shape:
 
 def _pad(draw: st.DrawFn, setting: Setting) -> Drawn:
     shape = draw_tensor_shape(draw, setting.scale)
-    node = draw_pad(draw, shape, setting.dtype, setting.dialect)
-    try:
-        affordable = prod(node.output_shape_of(shape, Context(lenient=True))) < 150_000
-    except InvalidArgument:
-        affordable = True
-    return shape, node if affordable else replace(node, pads=tuple(min(pad, 2) for pad in node.pads))
+    return shape, draw_pad(draw, shape, setting.dtype, setting.dialect)
 
 
 def draw_slice(draw: st.DrawFn, shape: Shape) -> ops.Slice:
