@@ -64,7 +64,7 @@ def _sources(path: Path, inlined: set[Path]) -> Iterator[str]:
 def _data(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         if value.dtype.names:
-            return f"{_data(value.view(value.dtype[0]))}.view({value.dtype.descr})"
+            return f"{_data(value.view(f'u{value.itemsize}'))}.view({value.dtype.descr})"
         return f"np.array({value.ravel().tolist()!r}, {str(value.dtype)!r}).reshape({value.shape})"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key!r}: {_data(item)}" for key, item in value.items()) + "}"

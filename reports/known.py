@@ -13,7 +13,7 @@ from ..oracle.dtypes import DTYPES
 from ..oracle.errors import UserError
 from ..oracle.features import FEATURES
 from ..oracle.geometry import AUTO_PADS
-from ..oracle.judge import KINDS
+from ..oracle.judge import FATAL, KINDS
 from ..oracle.notation import parse_case
 from ..oracle.operators import OPERATORS
 from ..oracle.operators.pad import MODES
@@ -55,6 +55,10 @@ class KnownIssue:
     versions: str = ""
     link: str = ""
     backend: str = ""
+
+    @property
+    def is_fatal(self) -> bool:
+        return any(kind in FATAL for kind in self.kinds)
 
     def applies_to(self, backend: str, version: str) -> bool:
         in_range = not self.versions or SpecifierSet(self.versions).contains(version, prereleases=True)

@@ -36,6 +36,9 @@ class Hunt:
         self._by_issue: dict[str, Finding] = {}
         self._started = time.monotonic()
         self.new: list[Finding] = []
+        # A fault that corrupts memory may kill the worker many cases later, so a known one meets only its witness.
+        fatal = [conditions for issue in known if issue.is_fatal for conditions in issue.when]
+        referee.avoided += [conditions for conditions in fatal if conditions not in referee.avoided]
 
     def record(self) -> ChunkRecord:
         findings = [asdict(finding) for finding in (*self.new, *self._by_issue.values())]
@@ -60,6 +63,8 @@ class Hunt:
 
     def check_witness(self, issue: KnownIssue) -> None:
         trial = self.referee.trial(issue.witness)
+        if issue.is_fatal:
+            self.referee.worker.restart()
         if trial.verdict.failed and issue.covers(trial.verdict.kind, trial.features):
             self._by_issue[issue.id] = self._stamped(known_finding(trial, issue, diagnosed=True))
             outcome = "known"
@@ -98,8 +103,6 @@ class Hunt:
                 self._by_issue[issue.id].count += 1
             else:
                 self._by_issue[issue.id] = self._stamped(known_finding(root, issue))
-            if trial.verdict.kind in FATAL:
-                self.referee.avoided.append(issue.when)
             return True
         finding = self._finding_for(root)
         finding.when, finding.kinds = (
@@ -107,7 +110,7 @@ class Hunt:
             sorted({*finding.kinds, trial.verdict.kind}),
         )
         if trial.verdict.kind in FATAL and finding.kind in FATAL:
-            self.referee.avoided.append((finding.when,))
+            self.referee.avoided.append(finding.when)
         return False
 
     def _finding_for(self, trial: Trial) -> Finding:

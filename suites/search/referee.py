@@ -48,7 +48,7 @@ class Trial:
 class Referee:
     def __init__(self, adapter: Adapter, python: str | None = None, *, one_reading: bool = False) -> None:
         self.adapter, self.worker, self.one_reading = adapter, Worker(adapter, python), one_reading
-        self.avoided: list[tuple[Conditions, ...]] = []  # cases that match are not run; each fatality costs a restart
+        self.avoided: list[Conditions] = []  # cases that match are not run; each fatality costs a restart
         self._lacks: dict[tuple[Any, ...], str] = {}
         self._has_answered = False
 
@@ -94,7 +94,7 @@ class Referee:
         return self.worker.submit(requests, limits) if requests else Batch(())
 
     def _avoids(self, trial: Trial) -> bool:
-        return any(matches(conditions, trial.features) for when in self.avoided for conditions in when)
+        return any(matches(conditions, trial.features) for conditions in self.avoided)
 
     def _prepared(self, case: Case) -> Trial:
         trial = Trial(Problem(case, self.adapter.dialect), self)

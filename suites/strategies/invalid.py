@@ -37,7 +37,7 @@ def _breaches(node: ops.Operator, shape: Shape, number: int) -> Iterator[dict[st
         yield {"pads": (1, 1), "axes": (len(shape) if number % 2 else -len(shape) - 1,)}
         yield {"pads": (0,) * (2 * len(shape) - 1) + (1,), "axes": (), "shape": (*shape[:-1], 0)}
         yield {"pads": (0,) * (2 * len(shape) - 1) + (shape[-1] + 1,), "axes": ()}
-    if isinstance(node, ops.WindowOperator):
+    if isinstance(node, ops.WindowOperator) and getattr(node, "pad_mode", "constant") == "constant":
         ones, zeros = (1,) * len(node.kernel), (0, 0) * len(node.kernel)
         yield {"strides": one_set(node.strides or ones, -(number % 2))}
         yield {"strides": (*(node.strides or ones), 2)}
