@@ -77,6 +77,7 @@ class Adapter:
     ignores: tuple[str, ...] = ()  # the fields of Case that mean nothing to this backend
     budget = 1.0  # its share of the usual number of cases
     time_limit = 10.0
+    extra_dtypes: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # by operator: types that it has beyond its dialect's
     environment: ClassVar[Mapping[str, str]] = {}
     own_options: ClassVar[Mapping[str, Option]] = {}
     # Options that switch something off, by the phrase for a fault that then goes away.

@@ -14,12 +14,12 @@ from convform.suites.search.hunt import Hunt
     | dict.fromkeys(("Pad+ConvInteger", "Pad+QLinearConv", "Pad+Slice"), 150)
 )
 def test_chain(chunk: Chunk, hunt: Hunt) -> None:
-    hunt.search(chunk.draw(strategies.cases(*chunk.ops, dialect=chunk.dialect)))
+    hunt.search(chunk.cases())
 
 
 @pytest.mark.chunks(dict.fromkeys(("Pad+Conv", "Pad+MaxPool", "Pad+AveragePool"), 200))
 def test_chain_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
-    hunt.search(chunk.draw(strategies.cases(*chunk.ops, dialect=chunk.dialect, scale="large")))
+    hunt.search(chunk.cases(scale="large"))
 
 
 @pytest.mark.chunks(dict.fromkeys(("Conv", "MaxPool", "AveragePool", "LpPool"), 200))

@@ -15,7 +15,7 @@ from convform.suites.search.hunt import Hunt
     needs="gradients",
 )
 def test_gradient(chunk: Chunk, hunt: Hunt) -> None:
-    hunt.search(chunk.draw(strategies.cases(*chunk.ops, dialect=chunk.dialect, gradients=True)))
+    hunt.search(chunk.cases(gradients=True))
 
 
 @pytest.mark.chunks(
@@ -24,7 +24,7 @@ def test_gradient(chunk: Chunk, hunt: Hunt) -> None:
     needs="gradients",
 )
 def test_gradient_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
-    hunt.search(chunk.draw(strategies.cases(*chunk.ops, dialect=chunk.dialect, scale="large", gradients=True)))
+    hunt.search(chunk.cases(scale="large", gradients=True))
 
 
 @pytest.mark.chunks(dict.fromkeys(("Conv", "MaxPool", "AveragePool"), 150), needs="gradients")

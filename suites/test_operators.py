@@ -22,7 +22,7 @@ ADAPTIVE_POOLS = ("AdaptiveMaxPool", "AdaptiveAveragePool")
 )
 def test_attributes(chunk: Chunk, hunt: Hunt) -> None:
     """Attributes, types, opsets, data and delivery, crossed on small shapes."""
-    hunt.search(chunk.draw(strategies.cases(*chunk.ops, dialect=chunk.dialect)))
+    hunt.search(chunk.cases())
 
 
 @pytest.mark.chunks(
@@ -34,7 +34,7 @@ def test_attributes(chunk: Chunk, hunt: Hunt) -> None:
 )
 def test_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
     """The same, with sizes on both sides of vector and tile widths."""
-    hunt.search(chunk.draw(strategies.cases(*chunk.ops, dialect=chunk.dialect, scale="large")))
+    hunt.search(chunk.cases(scale="large"))
 
 
 @pytest.mark.chunks(
@@ -44,7 +44,7 @@ def test_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
 )
 def test_long_windows(chunk: Chunk, hunt: Hunt) -> None:
     """Sums of thousands of terms, where accumulators stall and counters overflow."""
-    hunt.search(chunk.draw(strategies.cases(*chunk.ops, dialect=chunk.dialect, scale="long")))
+    hunt.search(chunk.cases(scale="long"))
 
 
 @pytest.mark.chunks(dict.fromkeys(SWEEPS, 700), limit=sweep_size)
@@ -83,6 +83,6 @@ def test_invalid(chunk: Chunk, hunt: Hunt) -> None:
 )
 def test_inferred_shapes(chunk: Chunk, hunt: Hunt) -> None:
     """The shapes that a backend declares without running."""
-    cases = chunk.draw(strategies.cases(*chunk.ops, dialect=chunk.dialect))
+    cases = chunk.cases()
     valid = (case for case in cases if not Problem(case, chunk.dialect).invalid)
     hunt.search(replace(case, static=True, rerun="none", layout="contiguous", recipe="ramp") for case in valid)

@@ -10,11 +10,11 @@ from ...oracle.case import Case
 from ...oracle.features import features
 from ...oracle.problem import Problem
 from ...reports.coverage import covering, levels
+from ..strategies import cases
 from .provider import generate, stable_hash
 
 DEPTHS = {"smoke": 0.12, "standard": 1.0, "nightly": 20.0}
 _CHUNK = 1000
-_FEWEST = 2
 _SLOW = 0.25  # below this budget, cases are dear enough to be worth choosing
 _CANDIDATES = 8
 
@@ -40,6 +40,12 @@ class Chunk:
     @property
     def dialect(self) -> str:
         return self.adapter.dialect
+
+    def cases(self, *, scale: str = "small", gradients: bool = False) -> list[Case]:
+        """This chunk's share of `strategies.cases`."""
+        more = [self.adapter.extra_dtypes.get(op, ()) for op in self.ops]
+        extra = tuple(name for name in more[0] if all(name in names for names in more))
+        return self.draw(cases(*self.ops, dialect=self.dialect, scale=scale, gradients=gradients, extra_dtypes=extra))
 
     def draw(self, strategy: st.SearchStrategy[Case]) -> list[Case]:
         """This chunk's cases. They depend on the seed and on the chunk's name, never on outcomes or time."""
@@ -72,7 +78,9 @@ def plan(
     """
     for subject, budget in budgets.items():
         if all(op in adapter.operators for op in subject.split("+")):
-            total = max(round(budget * DEPTHS[depth] * adapter.budget), _FEWEST)
+            # A fraction of a case is a chance of one, so a tiny budget is not spent on rare subjects alone.
+            chance = stable_hash(seed, suite, subject) % 1000 / 1000
+            total = max(int(budget * DEPTHS[depth] * adapter.budget + chance), suite == "test_attributes")
             if limit is not None:
                 total = limit(subject) if depth == "nightly" and adapter.budget >= _SLOW else min(total, limit(subject))
             for start in range(0, total, _CHUNK):

@@ -49,13 +49,16 @@ def pad_specs(draw: st.DrawFn, shape: Shape, *, dtype: str = "float32", dialect:
     return draw_pad(draw, tuple(shape), dtype, dialect)
 
 
-def cases(*ops: str, dialect: str = "onnx", scale: str = "small", gradients: bool = False) -> st.SearchStrategy[Case]:
+def cases(
+    *ops: str, dialect: str = "onnx", scale: str = "small", gradients: bool = False, extra_dtypes: tuple[str, ...] = ()
+) -> st.SearchStrategy[Case]:
     """Cases of one operator, or of a chain of two. A few fall in corners where the dialect allows an error.
 
     `scale` is "small", "large" (sizes beside vector and tile widths) or "long" (sums of thousands of terms).
+    `extra_dtypes` are drawn besides the dialect's own types.
     """
     ops, scale = _checked(ops, dialect), choose(scale, SCALES, "scale")
-    types = st.sampled_from(dtypes_of(ops, dialect, floats_only=gradients))
+    types = st.sampled_from(dtypes_of(ops, dialect, floats_only=gradients) + [*extra_dtypes] * 3 * (not gradients))
 
     @st.composite
     def case(draw: st.DrawFn) -> Case:
