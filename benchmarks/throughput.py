@@ -5,9 +5,7 @@ python -m benchmarks.throughput [BACKEND ...]
 
 import os
 import sys
-import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,10 +70,9 @@ def main(backends: list[str]) -> None:
     baseline = plain_rate()
     print(f"{'plain Hypothesis test':<24}{baseline:>7,.0f} a second")
     for backend in backends:
-        with tempfile.TemporaryDirectory() as results:
-            started = time.perf_counter()
-            run = run_convform(Path(results), f"--backend={backend}")
-            seconds = time.perf_counter() - started
+        started = time.perf_counter()
+        run = run_convform(f"--backend={backend}")
+        seconds = time.perf_counter() - started
         rate = run.cases / seconds
         print(f"{backend:<24}{rate:>7,.0f} a second, {rate / baseline:.1f}x ({run.cases:,} cases in {seconds:.0f} s)")
 

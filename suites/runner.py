@@ -1,5 +1,6 @@
 """The part of the plug-in that runs wherever tests do: it turns budgets into chunks, and chunks into records."""
 
+import gc
 from collections.abc import Generator, Iterator
 
 import pytest
@@ -66,6 +67,9 @@ class Runner:
         items[:] = sorted(
             (item for item in items if _chunk_of(item) or "chunk" not in getattr(item, "fixturenames", ())), key=order
         )
+
+    def pytest_collection_finish(self) -> None:
+        gc.freeze()  # or the collector walks all of pytest, onnx and Hypothesis again and again
 
     @pytest.fixture(name="options")
     def options_fixture(self) -> Options:

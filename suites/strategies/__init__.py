@@ -21,6 +21,7 @@ from ...oracle.spelling import choose
 from .chains import draw_chain
 from .frames import SCALES, Needs, draw_frame
 from .invalid import broken
+from .knobs import Dice
 from .layers import draw_layer
 from .nodes import NODES, Setting
 from .padding import draw_pad
@@ -40,13 +41,13 @@ def dtypes(*ops: str, dialect: str = "onnx") -> st.SearchStrategy[str]:
 @st.composite
 def shapes(draw: st.DrawFn, *, rank: int | None = None, scale: str = "small") -> Shape:
     """[batch, channels, *spatial] with `rank` spatial axes, or 1 to 4."""
-    return draw_frame(draw, Needs(ranks=(rank,) if rank else ()), choose(scale, SCALES, "scale")).shape
+    return draw_frame(Dice(draw), Needs(ranks=(rank,) if rank else ()), choose(scale, SCALES, "scale")).shape
 
 
 @st.composite
 def pad_specs(draw: st.DrawFn, shape: Shape, *, dtype: str = "float32", dialect: str = "onnx") -> Pad:
     """A Pad node for an input of `shape`, with its `pads`, `mode`, `value` and `axes`."""
-    return draw_pad(draw, tuple(shape), dtype, dialect)
+    return draw_pad(Dice(draw), tuple(shape), dtype, dialect)
 
 
 def cases(
@@ -58,16 +59,17 @@ def cases(
     `extra_dtypes` are drawn besides the dialect's own types.
     """
     ops, scale = _checked(ops, dialect), choose(scale, SCALES, "scale")
-    types = st.sampled_from(dtypes_of(ops, dialect, floats_only=gradients) + [*extra_dtypes] * 3 * (not gradients))
+    types = dtypes_of(ops, dialect, floats_only=gradients) + [*extra_dtypes] * 3 * (not gradients)
 
     @st.composite
     def case(draw: st.DrawFn) -> Case:
-        dtype = draw(types)
+        dice = Dice(draw)
+        dtype = dice.choice(types)
         for attempt in (scale,) * _ATTEMPTS + ("small",):
-            shape, nodes = draw_chain(draw, ops, Setting(ops[0], dtype, dialect, attempt))
+            shape, nodes = draw_chain(dice, ops, Setting(ops[0], dtype, dialect, attempt))
             if _is_cheap(shape, nodes, dialect, _COSTS[attempt]):
                 break
-        return draw_case(draw, dtype, shape, nodes, dialect, scale, gradients)
+        return draw_case(dice, dtype, shape, nodes, dialect, scale, gradients)
 
     return case()
 
@@ -81,28 +83,29 @@ def invalid_cases(op: str, *, dialect: str = "onnx") -> st.SearchStrategy[Case]:
 @st.composite
 def layer_cases(draw: st.DrawFn, *ops: str, dialect: str = "onnx", max_work: int = 10**9) -> Case:
     """Layers of ResNet, MobileNet, U-Net, a GAN and audio models, cut down to about `max_work` products."""
-    shape, nodes = draw_layer(draw, ops, max_work)
-    dtype = draw(dtypes(*(node.op for node in nodes), dialect=dialect))
-    usual = "float32" if dtype.endswith(("64", "bfloat16")) and draw(st.booleans()) else dtype
-    return draw_case(draw, usual, shape, nodes, dialect, "large", False)
+    dice = Dice(draw)
+    shape, nodes = draw_layer(dice, ops, max_work)
+    dtype = dice.choice(dtypes_of(tuple(node.op for node in nodes), dialect))
+    return draw_case(dice, dtype, shape, nodes, dialect, "large", False)
 
 
 @st.composite
 def lowered_cases(draw: st.DrawFn, op: str, *, dialect: str = "onnx", gradients: bool = False) -> Case:
     """A convolution or pool with uneven pads, rewritten by one of the two standard lowerings."""
-    dtype = draw(st.sampled_from(dtypes_of((op,), dialect, floats_only=True)))
-    shape, node = NODES[op](draw, Setting(op, dtype, "onnx" if op in ("Conv", "MaxPool") else dialect, "small"))
+    dice = Dice(draw)
+    dtype = dice.choice(dtypes_of((op,), dialect, floats_only=True))
+    shape, node = NODES[op](dice, Setting(op, dtype, "onnx" if op in ("Conv", "MaxPool") else dialect, "small"))
     assert isinstance(node, Conv | SlidingPool)
     if isinstance(node, MaxPool):
         node = replace(node, indices=False, storage_order=0)
     if node.auto_pad in ("NOTSET", "VALID") and node.pads[: len(node.kernel)] == node.pads[len(node.kernel) :]:
-        node = replace(node, pads=(), auto_pad=draw(st.sampled_from(("SAME_UPPER", "SAME_LOWER"))))
-    lower = draw(st.sampled_from((pad_odd_part_first, overpad_then_trim)))
+        node = replace(node, pads=(), auto_pad=dice.choice(("SAME_UPPER", "SAME_LOWER")))
+    lower = dice.choice((pad_odd_part_first, overpad_then_trim))
     try:
         nodes = lower(node, shape, Context(dtype=dtype))
     except (NoLowering, InvalidArgument):
         nodes = (node,)
-    case = draw_case(draw, dtype, shape, nodes, dialect, "small", gradients)
+    case = draw_case(dice, dtype, shape, nodes, dialect, "small", gradients)
     return replace(case, recipe="dense" if case.recipe == "dense" else "exact")
 
 

@@ -2,46 +2,44 @@
 
 from dataclasses import replace
 
-from hypothesis import strategies as st
-
 from ...oracle import operators as ops
 from ...oracle.context import Context, InvalidArgument
 from ...oracle.dtypes import Shape
 from ...oracle.operators.pad import flat_pads
-from .knobs import knobs, one_in
+from .knobs import Dice, knobs, one_in
 from .nodes import NODES, Setting, draw_slice
 from .padding import draw_pad
 
 _CHAIN = knobs(own_padding=(False, True), needs_pad=one_in(3))
 
 
-def draw_chain(draw: st.DrawFn, names: tuple[str, ...], setting: Setting) -> tuple[Shape, tuple[ops.Operator, ...]]:
+def draw_chain(dice: Dice, names: tuple[str, ...], setting: Setting) -> tuple[Shape, tuple[ops.Operator, ...]]:
     """An operator alone, after a Pad or a Slice, or before a Slice."""
     if len(names) == 1:
-        shape, node = NODES[names[0]](draw, setting)
+        shape, node = NODES[names[0]](dice, setting)
         return shape, (node,)
     if len(names) != 2 or (names[0] not in ("Pad", "Slice") and names[1] != "Slice"):
         raise ValueError(f"A chain is Pad or Slice then an operator, or an operator then Slice; not {'+'.join(names)}.")
     if names[0] not in ("Pad", "Slice"):
-        shape, node = NODES[names[0]](draw, replace(setting, op=names[0]))
+        shape, node = NODES[names[0]](dice, replace(setting, op=names[0]))
         try:
-            return shape, (node, draw_slice(draw, node.output_shape_of(shape, Context(setting.dialect, lenient=True))))
+            return shape, (node, draw_slice(dice, node.output_shape_of(shape, Context(setting.dialect, lenient=True))))
         except InvalidArgument:
             return shape, (node,)
-    shape, node = NODES[names[1]](draw, replace(setting, op=names[1]))
+    shape, node = NODES[names[1]](dice, replace(setting, op=names[1]))
     if len(shape) < 3:  # only a Pad can be so flat, and it has no batch and channels to keep
         return shape, (node,)
     if names[0] == "Slice":
-        crop = draw_slice(draw, tuple(size + 4 for size in shape))
+        crop = draw_slice(dice, tuple(size + 4 for size in shape))
         margins = zip(shape[2:], crop.crops, crop.crops[len(shape) - 2 :], strict=False)
         return (*shape[:2], *map(sum, margins)), (crop, node)
-    return _after_pad(draw, shape, node, setting)
+    return _after_pad(dice, shape, node, setting)
 
 
 def _after_pad(
-    draw: st.DrawFn, shape: Shape, node: ops.Operator, setting: Setting
+    dice: Dice, shape: Shape, node: ops.Operator, setting: Setting
 ) -> tuple[Shape, tuple[ops.Operator, ...]]:
-    k, pad = draw(_CHAIN), draw_pad(draw, shape, setting.dtype, setting.dialect, in_chain=True)
+    k, pad = dice(_CHAIN), draw_pad(dice, shape, setting.dtype, setting.dialect, in_chain=True)
     pairs = pad.pairs(len(shape), Context())
     if isinstance(node, ops.WindowOperator) and node.pads and not k.own_padding and min(node.pads) >= 0:
         # The explicit Pad does all the padding, as converters write it.

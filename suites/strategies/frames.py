@@ -10,10 +10,8 @@ from math import prod
 from types import SimpleNamespace
 from typing import Any
 
-from hypothesis import strategies as st
-
 from ...oracle.dtypes import Shape
-from .knobs import ANY, knobs, one_in, pick, weighted
+from .knobs import ANY, Dice, knobs, one_in, pick, weighted
 
 SCALES = ("small", "large", "long")
 BESIDE_VECTORS = (8, 16, 16, 32, 7, 9, 12, 15, 17, 20, 24, 31, 33, 40, 48, 63, 64, 64, 65)
@@ -95,14 +93,14 @@ class Frame:
         }
 
 
-def draw_frame(draw: st.DrawFn, needs: Needs, scale: str) -> Frame:
-    k = draw(_FRAME)
+def draw_frame(dice: Dice, needs: Needs, scale: str) -> Frame:
+    k = dice(_FRAME)
     rank = pick(needs.ranks, k.rank - 1) if needs.ranks and k.rank not in needs.ranks else k.rank
     frame = Frame(k.batch, k.channels, k.filters, k.group, pick(needs.paddings, k.padding))
     if not needs.weighted:
         frame.filters = frame.group = 1
-    first = draw(_AXIS)
-    frame.axes = [first, *(SimpleNamespace(**vars(first)) if k.square else draw(_AXIS) for _ in range(rank - 1))]
+    first = dice(_AXIS)
+    frame.axes = [first, *(SimpleNamespace(**vars(first)) if k.square else dice(_AXIS) for _ in range(rank - 1))]
     for axis in frame.axes:
         axis.stride = axis.stride if k.strided else 1
         axis.dilation = axis.dilation if k.dilated and needs.dilates else 1
@@ -113,7 +111,7 @@ def draw_frame(draw: st.DrawFn, needs: Needs, scale: str) -> Frame:
         frame.batch = min(max(frame.batch, 1), 2)
         for axis in frame.axes[:-1]:  # the sizes that will not grow multiply the cost of those that will
             axis.kernel, axis.spare = min(axis.kernel, 6 - rank), axis.spare % (7 - rank)
-        (_grow if scale == "large" else _lengthen)(frame, draw(_GROWTH), needs)
+        (_grow if scale == "large" else _lengthen)(frame, dice(_GROWTH), needs)
     for axis in frame.axes:
         if k.tiled:  # windows that tile the input are common, and have kernels of their own
             axis.stride = axis.kernel
@@ -164,6 +162,8 @@ def _grow(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
             for axis in axes:
                 axis.kernel, axis.spare = min(axis.kernel, 2), round(67_000 ** (1 / len(axes)))
     elif what == "everything":
+        for axis in axes[-2:-1] * (k.third % 2):
+            axis.spare = pick((6, 7, 8, 9, 13, 16), k.third // 2)
         last.spare = pick(BESIDE_VECTORS, k.first) - 1
     elif what == "batch":
         frame.batch = tile if k.vast else vector

@@ -9,14 +9,32 @@ from hypothesis import strategies as st
 Choice = TypeVar("Choice")
 
 
-def knobs(**choices: Sequence[Any]) -> st.SearchStrategy[SimpleNamespace]:
-    """One choice from each sequence, by name. Repeat a choice to weight it; each shrinks toward its first."""
+ANY = range(256)
+_BLOCK = 112  # enough for most cases
+_BYTES = st.binary(min_size=_BLOCK, max_size=_BLOCK)
 
-    def chosen(drawn: bytes) -> SimpleNamespace:
-        pairs = zip(choices.items(), drawn, strict=True)
-        return SimpleNamespace(**{name: options[byte % len(options)] for (name, options), byte in pairs})
+Knobs = tuple[tuple[str, list[Any]], ...]
 
-    return st.binary(min_size=len(choices), max_size=len(choices)).map(chosen)
+
+def knobs(**choices: Sequence[Any]) -> Knobs:
+    """Named choices. Repeat a choice to weight it; each shrinks toward its first."""
+    return tuple((name, [options[byte % len(options)] for byte in ANY]) for name, options in choices.items())
+
+
+class Dice:
+    """Turns knobs, with a byte from Hypothesis for each."""
+
+    def __init__(self, draw: st.DrawFn) -> None:
+        self._draw, self._unused = draw, b""
+
+    def __call__(self, turned: Knobs) -> SimpleNamespace:
+        if len(self._unused) < len(turned):
+            self._unused = self._draw(_BYTES)
+        drawn, self._unused = self._unused, self._unused[len(turned) :]
+        return SimpleNamespace(**{name: options[byte] for (name, options), byte in zip(turned, drawn, strict=False)})
+
+    def choice(self, options: Sequence[Choice]) -> Choice:
+        return pick(options, self(_ONE).number)
 
 
 def weighted(weights: dict[Choice, int]) -> list[Choice]:
@@ -32,4 +50,4 @@ def pick(options: Sequence[Choice], number: int) -> Choice:
     return options[number % len(options)]
 
 
-ANY = range(256)
+_ONE = knobs(number=ANY)

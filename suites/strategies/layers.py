@@ -4,14 +4,12 @@ from dataclasses import replace
 from functools import cache
 from math import prod
 
-from hypothesis import strategies as st
-
 from ...oracle import operators as ops
 from ...oracle.case import Case
 from ...oracle.dtypes import Shape
 from ...oracle.notation import parse_case
 from ...oracle.problem import Problem
-from .knobs import ANY, knobs, one_in, pick
+from .knobs import ANY, Dice, knobs, one_in, pick
 
 NETWORKS = {
     "ResNet": (
@@ -67,9 +65,9 @@ def layers(names: tuple[str, ...]) -> list[Case]:
     return [case for case in every if not names or case.ops == names]
 
 
-def draw_layer(draw: st.DrawFn, names: tuple[str, ...], max_work: int) -> tuple[Shape, tuple[ops.Operator, ...]]:
+def draw_layer(dice: Dice, names: tuple[str, ...], max_work: int) -> tuple[Shape, tuple[ops.Operator, ...]]:
     """A real layer, at times with another padding, bias or rounding, on an image cut down to `max_work` products."""
-    k = draw(_VARIATION)
+    k = dice(_VARIATION)
     case = pick(layers(names), k.layer)
     nodes = tuple(_varied(node, k.padding, k.flip) for node in case.nodes)
     case = replace(case, shape=(*case.shape[:2], *(size + k.odd for size in case.shape[2:])), nodes=nodes)

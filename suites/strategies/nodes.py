@@ -6,13 +6,11 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from hypothesis import strategies as st
-
 from ...oracle import operators as ops
 from ...oracle.context import Context
 from ...oracle.dtypes import Shape
 from .frames import Frame, Needs, draw_frame
-from .knobs import ANY, knobs, one_in, pick, weighted
+from .knobs import ANY, Dice, knobs, one_in, pick, weighted
 from .padding import draw_pad
 
 Drawn = tuple[Shape, ops.Operator]
@@ -57,8 +55,8 @@ def _needs(op: str, dialect: str) -> Needs:
     return replace(needs, paddings=paddings, ranks=(1, 2, 3), dilates=op not in ("AveragePool", "LpPool"))
 
 
-def _frame(draw: st.DrawFn, setting: Setting) -> tuple[Frame, Any]:
-    return draw_frame(draw, _needs(setting.op, setting.dialect), setting.scale), draw(_OPTIONS)
+def _frame(dice: Dice, setting: Setting) -> tuple[Frame, Any]:
+    return draw_frame(dice, _needs(setting.op, setting.dialect), setting.scale), dice(_OPTIONS)
 
 
 def _conv_attributes(frame: Frame, k: Any) -> dict[str, Any]:
@@ -70,8 +68,8 @@ def _resized(shape: Shape, number: int, change: int) -> Shape:
     return (*shape[:axis], max(shape[axis] + change, 1), *shape[axis + 1 :])
 
 
-def _conv(draw: st.DrawFn, setting: Setting) -> Drawn:
-    frame, k = _frame(draw, setting)
+def _conv(dice: Dice, setting: Setting) -> Drawn:
+    frame, k = _frame(dice, setting)
     node, shape = ops.Conv(**_conv_attributes(frame, k)), frame.shape
     if setting.dialect == "torch" and k.seldom:
         node = replace(node, pad_mode=pick(("reflect", "edge", "wrap"), k.first))
@@ -89,8 +87,8 @@ def _conv(draw: st.DrawFn, setting: Setting) -> Drawn:
     return (_resized(shape, k.first, -1) if k.rarely else shape), node
 
 
-def _conv_transpose(draw: st.DrawFn, setting: Setting) -> Drawn:
-    frame, k = _frame(draw, setting)
+def _conv_transpose(dice: Dice, setting: Setting) -> Drawn:
+    frame, k = _frame(dice, setting)
     node = ops.ConvTranspose(**_conv_attributes(frame, k))
     if k.flag:
         bounds = [max(axis.stride, axis.dilation if k.other_flag else 1) for axis in frame.axes]
@@ -104,8 +102,8 @@ def _conv_transpose(draw: st.DrawFn, setting: Setting) -> Drawn:
     return frame.shape, node
 
 
-def _integer_conv(draw: st.DrawFn, setting: Setting) -> Drawn:
-    frame, k = _frame(draw, setting)
+def _integer_conv(dice: Dice, setting: Setting) -> Drawn:
+    frame, k = _frame(dice, setting)
     attributes: dict[str, Any] = _conv_attributes(frame, k) | {"weight_dtype": pick(("uint8", "int8"), k.first)}
     if setting.op == "QLinearConv":
         result = pick(("int8", "uint8"), k.second) if k.third % 8 == 1 else setting.dtype
@@ -114,14 +112,14 @@ def _integer_conv(draw: st.DrawFn, setting: Setting) -> Drawn:
     return frame.shape, ops.ConvInteger(**attributes, per_channel=k.flag and k.other_flag)
 
 
-def _deform_conv(draw: st.DrawFn, setting: Setting) -> Drawn:
-    frame, k = _frame(draw, setting)
+def _deform_conv(dice: Dice, setting: Setting) -> Drawn:
+    frame, k = _frame(dice, setting)
     divisors = [count for count in (1, 2, 3, 4) if frame.shape[1] % count == 0]
     return frame.shape, ops.DeformConv(**_conv_attributes(frame, k), offset_group=pick(divisors, k.first), mask=k.flag)
 
 
-def _causal_conv(draw: st.DrawFn, setting: Setting) -> Drawn:
-    frame, k = draw_frame(draw, Needs(ranks=(1,), paddings=("SAME_UPPER",)), setting.scale), draw(_OPTIONS)
+def _causal_conv(dice: Dice, setting: Setting) -> Drawn:
+    frame, k = draw_frame(dice, Needs(ranks=(1,), paddings=("SAME_UPPER",)), setting.scale), dice(_OPTIONS)
     axis, activation = frame.axes[0], pick(("none", "none", "none", "silu", "swish"), k.first)
     node = ops.CausalConvWithState(
         kernel=axis.kernel, dilation=axis.dilation, bias=k.bias, past_state=k.flag, activation=activation
@@ -135,8 +133,8 @@ def _power(setting: Setting, number: int) -> float:
     return pick((2, 2, 2, 1, 1, 3, 3, 4, 5, 2, *fractional), number // 2)
 
 
-def _sliding_pool(draw: st.DrawFn, setting: Setting) -> Drawn:
-    frame, k = _frame(draw, setting)
+def _sliding_pool(dice: Dice, setting: Setting) -> Drawn:
+    frame, k = _frame(dice, setting)
     attributes = frame.window() | {"ceil_mode": k.ceil_mode}
     if setting.op == "MaxPool":
         column_major = setting.dialect == "onnx" and k.first % (3 if k.flag else 12) == 1
@@ -154,8 +152,8 @@ def _sliding_pool(draw: st.DrawFn, setting: Setting) -> Drawn:
     return (_resized(frame.shape, k.second // 8, -1) if short else frame.shape), ops.OPERATORS[setting.op](**attributes)
 
 
-def _whole_input_pool(draw: st.DrawFn, setting: Setting) -> Drawn:
-    frame, k = _frame(draw, setting)
+def _whole_input_pool(dice: Dice, setting: Setting) -> Drawn:
+    frame, k = _frame(dice, setting)
     attributes: dict[str, Any] = {"p": _power(setting, k.first)} if setting.op == "GlobalLpPool" else {}
     if setting.op.startswith("Adaptive"):
         lengths = [1, 2, 3, 1, 2, 4, 5, 7] if setting.scale != "long" else [1, 1, 2]
@@ -164,8 +162,8 @@ def _whole_input_pool(draw: st.DrawFn, setting: Setting) -> Drawn:
     return frame.shape, ops.OPERATORS[setting.op](**attributes)
 
 
-def _max_unpool(draw: st.DrawFn, setting: Setting) -> Drawn:
-    frame, k = _frame(draw, setting)
+def _max_unpool(dice: Dice, setting: Setting) -> Drawn:
+    frame, k = _frame(dice, setting)
     node = ops.MaxUnpool(**frame.window(), repeats=k.rarely)
     if k.flag:
         natural = node.output_shape_of(frame.shape, Context(lenient=True))[2:]
@@ -176,8 +174,8 @@ def _max_unpool(draw: st.DrawFn, setting: Setting) -> Drawn:
     return frame.shape, node
 
 
-def _columns(draw: st.DrawFn, setting: Setting) -> Drawn:
-    frame = _frame(draw, setting)[0]
+def _columns(dice: Dice, setting: Setting) -> Drawn:
+    frame = _frame(dice, setting)[0]
     if setting.scale == "long":  # many windows overlap
         for axis in frame.axes:
             axis.kernel, axis.stride = round(400 ** (1 / len(frame.axes))), 1
@@ -189,34 +187,34 @@ def _columns(draw: st.DrawFn, setting: Setting) -> Drawn:
     return node.columns_shape(frame.batch, frame.channels, Context()), node
 
 
-def draw_tensor_shape(draw: st.DrawFn, scale: str) -> Shape:
+def draw_tensor_shape(dice: Dice, scale: str) -> Shape:
     """A shape of any rank from 1 to 6, now and then with an empty axis."""
-    frame, k = draw_frame(draw, Needs(paddings=("SAME_UPPER",), dilates=False), scale), draw(_OPTIONS)
+    frame, k = draw_frame(dice, Needs(paddings=("SAME_UPPER",), dilates=False), scale), dice(_OPTIONS)
     shape = (*frame.shape[:2], *(1 + axis.spare for axis in frame.axes))
     shape = shape[-1 - k.first % 2 :] if k.second % 5 == 1 else shape
     emptied = k.third % len(shape)
     return (*shape[:emptied], 0, *shape[emptied + 1 :]) if k.rarely else shape
 
 
-def _pad(draw: st.DrawFn, setting: Setting) -> Drawn:
-    shape = draw_tensor_shape(draw, setting.scale)
-    return shape, draw_pad(draw, shape, setting.dtype, setting.dialect)
+def _pad(dice: Dice, setting: Setting) -> Drawn:
+    shape = draw_tensor_shape(dice, setting.scale)
+    return shape, draw_pad(dice, shape, setting.dtype, setting.dialect)
 
 
-def draw_slice(draw: st.DrawFn, shape: Shape) -> ops.Slice:
-    k, sizes = draw(_OPTIONS), shape[2:]
+def draw_slice(dice: Dice, shape: Shape) -> ops.Slice:
+    k, sizes = dice(_OPTIONS), shape[2:]
     begins = [min((1 + (k.first >> 2 * axis)) % 3, max(size - 1, 0)) for axis, size in enumerate(sizes)]
     ends = [min((k.second >> 2 * axis) % 3, max(size - 1 - begins[axis], 0)) for axis, size in enumerate(sizes)]
     return ops.Slice(crops=(*begins, *ends))
 
 
-def _slice(draw: st.DrawFn, setting: Setting) -> Drawn:
-    shape = _frame(draw, setting)[0].shape
-    return shape, draw_slice(draw, shape)
+def _slice(dice: Dice, setting: Setting) -> Drawn:
+    shape = _frame(dice, setting)[0].shape
+    return shape, draw_slice(dice, shape)
 
 
-def _center_crop_pad(draw: st.DrawFn, setting: Setting) -> Drawn:
-    shape, k = draw_tensor_shape(draw, setting.scale), draw(_OPTIONS)
+def _center_crop_pad(dice: Dice, setting: Setting) -> Drawn:
+    shape, k = draw_tensor_shape(dice, setting.scale), dice(_OPTIONS)
     rank = len(shape)
     axes = [axis - rank * k.other_flag for axis in range(rank) if k.third >> axis & 1][:: -1 if k.bias else 1] * k.flag
     numbers = k.first * 256 + k.second
@@ -227,7 +225,7 @@ def _center_crop_pad(draw: st.DrawFn, setting: Setting) -> Drawn:
     return shape, ops.CenterCropPad(target=tuple(target), axes=tuple(axes))
 
 
-NODES: dict[str, Callable[[st.DrawFn, Setting], Drawn]] = {
+NODES: dict[str, Callable[[Dice, Setting], Drawn]] = {
     "Pad": _pad,
     "Slice": _slice,
     "CenterCropPad": _center_crop_pad,

@@ -3,13 +3,11 @@
 from functools import cache
 from math import inf, nan
 
-from hypothesis import strategies as st
-
 from ...oracle.dtypes import COMPLEX, FLOATS, SMALL_FLOATS, Scalar, Shape, float_format, holds, integer_range
 from ...oracle.operators import Pad
 from ...oracle.operators.pad import flat_pads
 from .frames import BESIDE_TILES
-from .knobs import ANY, knobs, one_in, pick, weighted
+from .knobs import ANY, Dice, knobs, one_in, pick, weighted
 
 _MODES = weighted({"constant": 5, "reflect": 2, "edge": 2, "wrap": 2})
 _PAD = knobs(
@@ -46,9 +44,9 @@ def pad_values(dtype: str) -> tuple[Scalar | None, ...]:
     return None, None, *(value for value in candidates if holds(dtype, value))
 
 
-def draw_pad(draw: st.DrawFn, shape: Shape, dtype: str, dialect: str, *, in_chain: bool = False) -> Pad:
+def draw_pad(dice: Dice, shape: Shape, dtype: str, dialect: str, *, in_chain: bool = False) -> Pad:
     """`in_chain` keeps to pads that the next node can take, and favours those that optimisers fold into it."""
-    k, rank = draw(_PAD), len(shape)
+    k, rank = dice(_PAD), len(shape)
     modes = _MODES + ["symmetric"] * 2 * (dialect in ("xla", "tensorflow")) + ["constant"] * 8 * in_chain
     mode = pick(modes, k.mode)
     first = max(min(rank - 1, 2), 0) if in_chain or not k.leading or (dialect == "torch" and mode != "constant") else 0
@@ -56,7 +54,7 @@ def draw_pad(draw: st.DrawFn, shape: Shape, dtype: str, dialect: str, *, in_chai
         first = 0
     pairs, interior = [(0, 0)] * first, [0] * first
     for size in shape[first:]:
-        sides = draw(_SIDES)
+        sides = dice(_SIDES)
         reach = "short" if in_chain and k.reach != "even" else k.reach
         crops = "none" if in_chain and (k.crops == "deep" or k.order % 2) else k.crops
         begin = _amount(size, mode, reach, sides.begin)

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from functools import cache
 
-from hypothesis import strategies as st
-
 from ...oracle.case import Case
 from ...oracle.dtypes import COMPLEX, FLOATS, INTEGERS, Shape
 from ...oracle.onnx_schema import NEWEST_OPSET, input_dtypes, why_inexpressible
 from ...oracle.operators import OPERATORS, Operator, Pad
-from .knobs import ANY, knobs, one_in, pick, weighted
+from .knobs import ANY, Dice, knobs, one_in, pick, weighted
 
 _COMMON = {"float32": 8, "float64": 3, "float16": 3, "bfloat16": 2}
 _OTHER_TYPES = {
@@ -56,10 +54,10 @@ def dtypes_of(ops: tuple[str, ...], dialect: str, *, floats_only: bool = False) 
         names = [name for name in names if name in FLOATS]
     elif not all(OPERATORS[op].moves_only for op in ops):
         names = [name for name in names if name not in ("bool", "string")]  # nothing says what their sums are
-    scale = 2 if len(names) > 10 else 1
-    return weighted(
-        {name: _COMMON[name] * scale if name in FLOATS else 3 if name == "int64" and scale > 1 else 1 for name in names}
-    )
+    # Among many types, the floats and int64 keep their share. Among few, every type has kernels of its own.
+    many = len(names) > 10
+    others = {"int64": 3} if many else dict.fromkeys(names, 2)
+    return weighted({name: _COMMON[name] * (1 + many) if name in FLOATS else others.get(name, 1) for name in names})
 
 
 @cache
@@ -91,9 +89,9 @@ def _recipes(ops: tuple[str, ...], dtype: str, scale: str, gradients: bool) -> l
 
 
 def draw_case(
-    draw: st.DrawFn, dtype: str, shape: Shape, nodes: Sequence[Operator], dialect: str, scale: str, gradients: bool
+    dice: Dice, dtype: str, shape: Shape, nodes: Sequence[Operator], dialect: str, scale: str, gradients: bool
 ) -> Case:
-    k, ops = draw(_SETTINGS), tuple([node.op for node in nodes])
+    k, ops = dice(_SETTINGS), tuple([node.op for node in nodes])
     pad = next((node for node in nodes if isinstance(node, Pad)), None)
     has = {
         "weights": any("Conv" in op for op in ops),
