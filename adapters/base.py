@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from ..oracle.case import Case
 from ..oracle.context import Arithmetic
 from ..oracle.dtypes import FLOATS, Array, as_bits, float_format
 from ..oracle.errors import UserError
+from ..oracle.notation import defaults
 from ..oracle.problem import Problem
 from ..oracle.spelling import nearest
 
@@ -103,6 +105,10 @@ class Adapter:
             convolves and self.options["transform"] == "on",
             self.options["flush_subnormals"] == "on",
         )
+
+    def normalised(self, case: Case) -> Case:
+        """The case without the settings that mean nothing to this backend."""
+        return replace(case, **{name: defaults(Case)[name] for name in self.ignores}) if self.ignores else case
 
     def command(self, python: str | None) -> list[str]:
         """The command that starts a worker."""

@@ -12,26 +12,28 @@ from convform.suites.search.sweep import SWEEPS, sweep, sweep_size
 
 GLOBAL_POOLS = ("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool")
 ADAPTIVE_POOLS = ("AdaptiveMaxPool", "AdaptiveAveragePool")
-
-
-@pytest.mark.chunks(
+ATTRIBUTE_BUDGETS = (
     {"Pad": 6000, "Conv": 4000, "ConvTranspose": 4000, "MaxPool": 4000, "AveragePool": 4000, "LpPool": 2000}
     | dict.fromkeys(("ConvInteger", "QLinearConv"), 1000)
     | dict.fromkeys((*GLOBAL_POOLS, *ADAPTIVE_POOLS, "MaxUnpool", "Col2Im", "Unfold", "CenterCropPad"), 600)
     | {"DeformConv": 400, "CausalConvWithState": 400, "Slice": 300}
 )
-def test_attributes(chunk: Chunk, hunt: Hunt) -> None:
-    """Attributes, types, opsets, data and delivery, crossed on small shapes."""
-    hunt.search(chunk.cases())
-
-
-@pytest.mark.chunks(
+FAST_PATH_BUDGETS = (
     {"Conv": 2500, "ConvTranspose": 1200, "MaxPool": 1200, "AveragePool": 1000, "Pad": 800, "LpPool": 400}
     | dict.fromkeys(("ConvInteger", "QLinearConv"), 400)
     | dict.fromkeys((*GLOBAL_POOLS, *ADAPTIVE_POOLS), 250)
     | dict.fromkeys(("MaxUnpool", "Col2Im", "Unfold", "CenterCropPad", "CausalConvWithState"), 100)
     | {"DeformConv": 50}
 )
+
+
+@pytest.mark.chunks(ATTRIBUTE_BUDGETS)
+def test_attributes(chunk: Chunk, hunt: Hunt) -> None:
+    """Attributes, types, opsets, data and delivery, crossed on small shapes."""
+    hunt.search(chunk.cases())
+
+
+@pytest.mark.chunks(FAST_PATH_BUDGETS)
 def test_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
     """The same, with sizes on both sides of vector and tile widths."""
     hunt.search(chunk.cases(scale="large"))

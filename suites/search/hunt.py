@@ -45,7 +45,7 @@ class Hunt:
         return replace(self._record, findings=findings, unsupported=dict(self._unsupported))
 
     def search(self, cases: Iterable[Case]) -> None:
-        distinct = {identity(case): case for case in map(self.referee.normalised, cases)}
+        distinct = {identity(case): case for case in map(self.referee.adapter.normalised, cases)}
         identities = {id(case): key for key, case in distinct.items()}
         for trial in self.referee.trials(distinct.values()):
             outcome = self._settle(trial)

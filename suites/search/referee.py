@@ -13,7 +13,6 @@ from ...oracle.case import Case
 from ...oracle.expectation import Expectation
 from ...oracle.features import features
 from ...oracle.judge import FATAL, Outcome, Verdict, judge
-from ...oracle.notation import defaults
 from ...oracle.operators import OPERATORS, Operator
 from ...oracle.problem import Problem
 from ...reports.conditions import Conditions, matches
@@ -51,11 +50,6 @@ class Referee:
         self.avoided: list[Conditions] = []  # cases that match are not run; each fatality costs a restart
         self._lacks: dict[tuple[Any, ...], str] = {}
         self._has_answered = False
-
-    def normalised(self, case: Case) -> Case:
-        """The case without the settings that mean nothing to this backend."""
-        ignored = {name: defaults(Case)[name] for name in self.adapter.ignores}
-        return replace(case, **ignored) if ignored else case
 
     def trial(self, case: Case, *, options: Mapping[str, str] | None = None, haste: float = 1) -> Trial:
         """One case, now. `options` override the adapter's, and `haste` divides the time limit."""
