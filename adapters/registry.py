@@ -3,11 +3,14 @@
 import pkgutil
 import runpy
 from collections.abc import Sequence
-from importlib.metadata import entry_points
+from importlib.machinery import PathFinder
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
 from pathlib import Path
 
 from ..oracle.spelling import nearest
 from .base import Adapter, BackendError
+from .functions import Functions, holds_functions, parse
 
 ENTRY_POINTS = "convform.adapters"
 BUILT_IN = {
@@ -38,6 +41,9 @@ def backend_names() -> list[str]:
 def load_adapters(names: Sequence[str], options: Sequence[str] = ()) -> list[Adapter]:
     """The adapters, each given those of the KEY=VALUE `options` that it has."""
     adapters = [load_adapter(name) for name in dict.fromkeys(names)]
+    taken = [adapter.name for adapter in adapters]
+    if twice := [name for name in taken if taken.count(name) > 1]:
+        raise BackendError(f"Two backends are named {twice[0]}; rename one, or run them one at a time.")
     for option in options:
         key, equals, value = (part.strip() for part in option.partition("="))
         key = key.lower().replace("-", "_")
@@ -59,16 +65,42 @@ def load_adapter(name: str) -> Adapter:
     elif name.startswith("onnx:") and name != "onnx:":
         adapter = pkgutil.resolve_name(f"{__package__}.onnx:OnnxModule")(name.removeprefix("onnx:"))
     elif name.endswith(".py"):
-        adapter = _from_file(Path(name))
+        adapter = _from_file(Path(name).expanduser())
     elif name in (plugins := entry_points(group=ENTRY_POINTS)).names:
-        adapter = plugins[name].load()()
+        adapter = _from_entry_point(plugins[name])
     else:
         hint = nearest(name, backend_names())
         raise BackendError(f"Unknown backend {name!r}; {hint} onnx:MODULE and path/to/adapter.py work too.")
     return adapter
 
 
+def _from_entry_point(plugin: EntryPoint) -> Adapter:
+    """One that names a module is a file of functions; `module:Class` is an Adapter subclass."""
+    try:
+        adapter = plugin.load()() if plugin.attr else Functions(_source_of(plugin.module), plugin.name)
+    except BackendError:
+        raise
+    except Exception as error:
+        raise BackendError(f"Cannot load the adapter {plugin.value}: {type(error).__name__}: {error}") from None
+    if not isinstance(adapter, Adapter):
+        raise BackendError(f"The entry point {plugin.name} must name a module or an Adapter subclass.")
+    return adapter
+
+
+def _source_of(module: str) -> Path:
+    """A module's file. Its packages are not imported, because they may import the backend."""
+    top, *parts = module.split(".")
+    spec = find_spec(top)
+    for part in parts:
+        spec = spec and PathFinder.find_spec(part, spec.submodule_search_locations or [])
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(f"No module named {module!r}")
+    return Path(spec.origin)
+
+
 def _from_file(path: Path) -> Adapter:
+    if holds_functions(parse(path)):
+        return Functions(path)
     try:
         names = runpy.run_path(str(path), run_name="convform_adapter")
     except Exception as error:
