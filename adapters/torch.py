@@ -1,4 +1,4 @@
-"""torch, through torch.nn.functional and autograd."""
+"""torch, through torch.nn.functional and autograd: eager on the CPU or a GPU, compiled, or exported to ONNX."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,37 +8,108 @@ from ..oracle.context import Arithmetic
 from ..oracle.dtypes import SMALL_INTEGERS
 from ..oracle.problem import Problem
 from .base import GUEST, KNOWN, Adapter, Option, Program, Unsupported
-from .script import Script
-from .torch_calls import WRITERS
+from .torch_calls import WRITERS, torch_program
+
+_ON_OFF = ("on", "off")
+_THREADS = {"threads": Option("default", "Threads within an operator", numeric=True)}
+_TF32_BITS = 11
 
 
-class Torch(Adapter):
-    name = "torch"
+class _TorchCalls(Adapter):
     dialect = "torch"
     driver = GUEST / "torch_driver.py"
     operators = tuple(WRITERS)
     install = 'pip install ".[torch]" in convform\'s folder, or pip install torch'
     known_issues = KNOWN / "torch.toml"
     gradients = True
-    infers_shapes = True
-    ignores = ("opset", "runtime", "computed", "explicit")
-    own_options: ClassVar[Mapping[str, Option]] = {
-        "onednn": Option("on", "Whether oneDNN's kernels may be used", ("on", "off")),
-        "threads": Option("default", "Threads within an operator", numeric=True),
-    }
-    switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"oneDNN on": {"onednn": "off"}}
+    ignores: tuple[str, ...] = ("opset", "runtime", "computed", "explicit")
+    device = "cpu"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options["device"] = self.device
 
     def translate(self, problem: Problem) -> Program:
         if problem.case.dtype in ("string", "float4_e2m1fn", *SMALL_INTEGERS):
             raise Unsupported(f"it has no {problem.case.dtype} tensors")
-        return Script(problem).program(WRITERS, literals=("value",))
+        return torch_program(problem)
+
+
+class Torch(_TorchCalls):
+    name = "torch"
+    infers_shapes = True
+    own_options: ClassVar[Mapping[str, Option]] = {
+        "onednn": Option("on", "Whether oneDNN's kernels may be used", _ON_OFF),
+        **_THREADS,
+    }
+    switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"oneDNN on": {"onednn": "off"}}
 
     def arithmetic(self, problem: Problem) -> Arithmetic:
         declared, case = super().arithmetic(problem), problem.case
-        if not any("Conv" in op for op in case.ops):
+        if not _convolves(problem):
             return declared
         if self.options["onednn"] == "on":
             # The processor's bfloat16 dot products treat subnormals as zero.
             return replace(declared, flush_subnormals=True) if case.dtype == "bfloat16" else declared
         # Without oneDNN, large float32 batches go to NNPACK's Winograd and FFT kernels.
-        return replace(declared, transform=True) if case.dtype == "float32" and case.shape[0] >= 16 else declared
+        batch = max(shape[0] for shape in problem.shapes)
+        return replace(declared, transform=True) if case.dtype == "float32" and batch >= 16 else declared
+
+
+class TorchCuda(_TorchCalls):
+    name = "torch-cuda"
+    device = "cuda"
+    install = "pip install torch, in a build for CUDA"
+    time_limit = 60.0  # the first use of a library loads its kernels
+    own_options: ClassVar[Mapping[str, Option]] = {
+        "cudnn": Option("on", "Whether cuDNN's kernels may be used", _ON_OFF),
+        "benchmark": Option("off", "Whether cuDNN times its algorithms and takes the fastest", _ON_OFF),
+        "tf32": Option("off", "Whether float32 convolutions may use TF32, and are judged as such", _ON_OFF),
+        "memory_limit": Option("0", "The worker's memory cap in GiB; 0 for none, as CUDA maps a lot", numeric=True),
+        **_THREADS,
+    }
+    switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"cuDNN on": {"cudnn": "off"}}
+
+    def arithmetic(self, problem: Problem) -> Arithmetic:
+        declared, dtype = super().arithmetic(problem), problem.case.dtype
+        if not _convolves(problem):
+            return declared
+        if self.options["tf32"] == "on" and dtype == "float32":
+            declared = replace(declared, input_bits=declared.input_bits or _TF32_BITS)
+        return declared
+
+
+class TorchCompile(Torch):
+    name = "torch-compile"
+    driver = GUEST / "torch_compile_driver.py"
+    known_issues = KNOWN / "torch-compile.toml"
+    infers_shapes = False
+    budget = 0.002
+    time_limit = 120.0
+    # The C++ compiler is then the worker's own child, and ends with it; a pool of compile workers need not.
+    environment: ClassVar[Mapping[str, str]] = {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    own_options: ClassVar[Mapping[str, Option]] = {
+        "dynamic": Option("off", "Whether sizes are symbolic from the first call, not only once they change", _ON_OFF),
+        **Torch.own_options,
+    }
+
+
+class TorchOnnx(_TorchCalls):
+    name = "torch-onnx"
+    driver = GUEST / "torch_onnx_driver.py"
+    install = "pip install torch onnxscript"
+    known_issues = KNOWN / "torch-onnx.toml"
+    gradients = False
+    ignores = (*_TorchCalls.ignores, "layout", "rerun")
+    budget = 0.01
+    time_limit = 60.0
+    own_options: ClassVar[Mapping[str, Option]] = {
+        "opset": Option("default", "The opset to export to", numeric=True),
+        "optimize": Option("on", "Whether the exporter optimises its graph", _ON_OFF),
+        **_THREADS,
+    }
+    switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"the exporter's optimiser on": {"optimize": "off"}}
+
+
+def _convolves(problem: Problem) -> bool:
+    return any("Conv" in op for op in problem.case.ops)

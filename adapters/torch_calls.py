@@ -6,36 +6,63 @@ from typing import Any
 
 from ..oracle import operators as ops
 from ..oracle.dtypes import Shape
-from ..oracle.lowering import NoLowering, pad_odd_part_first
-from .base import Unsupported
+from ..oracle.lowering import NoLowering, pad_odd_part_first, split_pads
+from ..oracle.operators.pad import flat_pads
+from ..oracle.problem import Problem
+from .base import Program, Unsupported
 from .script import Name, Script, call
 
 _MODES = {"edge": "replicate", "wrap": "circular"}
+_UNSTATABLE = "its API cannot state this invalid case"
 
 
-def _function(name: str, rank: int) -> str:
+class _Script(Script):
+    """A script that can build a layer ahead of `forward`, where compilers and exporters expect it."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.layers: dict[str, str] = {}
+
+    def layer(self, constructor: str) -> Name:
+        name = Name(f"layer{len(self.layers) or ''}")
+        self.layers[name] = constructor
+        return name
+
+
+def torch_program(problem: Problem) -> Program:
+    script = _Script(problem)
+    program = script.program(WRITERS, literals=("value",))
+    return replace(program, code=program.code | {"layers": script.layers})
+
+
+def _function(name: str, rank: int, script: Script) -> str:
     if not 1 <= rank <= 3:
         raise Unsupported("it has kernels for 1 to 3 spatial axes")
+    if len(script.shape) == rank + 1:  # a valid call, without a batch axis
+        raise Unsupported(_UNSTATABLE)
     return f"F.{name}{rank}d"
 
 
 def _even_pads(node: ops.WindowOperator, script: Script) -> Shape | None:
     """The one pad per axis that torch takes, if the node's pads are alike on both sides."""
-    rank = len(node.kernel)
-    if node.auto_pad == "NOTSET":
-        if len(node.pads) % 2 or (rank > 1 and 1 in (len(node.strides), len(node.dilations), len(node.pads) // 2)):
-            raise Unsupported("its API cannot state this invalid case")
-        half = len(node.pads) // 2
-        return node.pads[:half] if node.pads[:half] == node.pads[half:] else None
-    axes = node.axes(script.shape, script.context)
-    return tuple(axis.begin for axis in axes) if all(axis.begin == axis.end for axis in axes) else None
+    pads = node.pads
+    if node.auto_pad != "NOTSET":
+        pads = flat_pads(_pairs(node, script))
+    half, odd = divmod(len(pads), 2)
+    # torch repeats a single entry for every axis.
+    if odd or (len(node.kernel) > 1 and 1 in (len(node.strides), len(node.dilations), half)):
+        raise Unsupported(_UNSTATABLE)
+    return pads[:half] if pads[:half] == pads[half:] else None
+
+
+def _pairs(node: ops.WindowOperator, script: Script) -> list[tuple[int, int]]:
+    return [(axis.begin, axis.end) for axis in node.axes(script.shape, script.context)]
 
 
 def _pad_pairs(script: Script, pairs: Sequence[tuple[int, int]], mode: str, value: Any = None) -> None:
     flat = tuple(side for pair in reversed(pairs) for side in pair)
-    script.assign(
-        call("F.pad", script.y, flat, mode=None if mode == "constant" else _MODES.get(mode, mode), value=value)
-    )
+    name = None if mode == "constant" else _MODES.get(mode, mode)
+    script.assign(call("F.pad", script.y, flat, mode=name, value=value))
 
 
 def _pad(node: ops.Pad, script: Script) -> None:
@@ -63,49 +90,51 @@ def _mul(node: ops.Mul, script: Script) -> None:
     script.assign(f"{script.y} * {script.operand('factors')}")
 
 
-def _conv(node: ops.Conv, script: Script) -> None:
-    rank, function = len(node.kernel), _function("conv", len(node.kernel))
+def _conv(node: ops.Conv, script: _Script) -> None:
+    rank, mode = len(node.kernel), node.pad_mode
+    function = _function("conv", rank, script)
     if node.input_dilations:
         raise Unsupported("it has no input dilation")
     padding: Shape | str | None
-    if node.auto_pad == "VALID" or (node.auto_pad == "SAME_UPPER" and not node.strides):
-        padding = "valid" if node.auto_pad == "VALID" else "same"
+    if node.auto_pad == "VALID":
+        padding = "valid"
+    elif node.auto_pad == "SAME_UPPER" and not node.strides:
+        padding = "same"
     elif (padding := _even_pads(node, script)) is None:
-        _pad_pairs(script, [(axis.begin, axis.end) for axis in node.axes(script.shape, script.context)], node.pad_mode)
-        script.composed, node = True, replace(node, pad_mode="constant")
+        _pad_pairs(script, _pairs(node, script), mode)
+        script.composed, mode = True, "constant"
     w, b = script.operand("w"), script.operand("b")
-    keywords = {"stride": node.strides, "padding": padding, "dilation": node.dilations}
-    if node.pad_mode == "constant":
-        script.assign(call(function, script.y, w, b, **keywords, groups=node.group))
+    keywords = {"stride": node.strides, "padding": padding, "dilation": node.dilations, "groups": node.group}
+    if mode == "constant":
+        script.assign(call(function, script.y, w, b, **keywords))
         return
-    sizes = (script.shape[1], node.filters, node.kernel)
-    mode = _MODES.get(node.pad_mode, node.pad_mode)
-    layer = call(f"torch.nn.Conv{rank}d", *sizes, **keywords, groups=node.group, bias=node.bias, padding_mode=mode)
-    script.line(f"layer = {layer}")
+    # Only the layer has padding modes.
+    keywords |= {"bias": node.bias, "padding_mode": _MODES.get(mode, mode)}
+    layer = script.layer(call(f"torch.nn.Conv{rank}d", script.shape[1], node.filters, node.kernel, **keywords))
     parameters = Name(f'{{"weight": {w}' + (f', "bias": {b}}}' if b else "}"))
-    script.assign(call("torch.func.functional_call", Name("layer"), parameters, script.y))
+    script.assign(call("torch.func.functional_call", layer, parameters, script.y))
 
 
 def _conv_transpose(node: ops.ConvTranspose, script: Script) -> None:
-    function = _function("conv_transpose", len(node.kernel))
-    padding, extra, crops = None, node.output_padding, None
-    if node.auto_pad == "NOTSET" and not node.output_shape:
-        padding = _even_pads(node, script)
+    """Direct where the pads allow, else with their even part, and the odd part cropped from the result."""
+    function = _function("conv_transpose", len(node.kernel), script)
+    stated = node.auto_pad == "NOTSET" and not node.output_shape
+    padding, extra = _even_pads(node, script) if stated else None, node.output_padding
+    crops: Shape = ()
     if padding is None:
         axes = node.axes(script.shape, script.context)
-        ends = [max(axis.end, 0) for axis in axes]
-        extra = tuple(old + end - axis.end for old, end, axis in zip(extra or [0] * len(axes), ends, axes, strict=True))
-        if any(
-            axis.begin < 0 or more >= max(axis.stride, axis.dilation) for axis, more in zip(axes, extra, strict=True)
-        ):
-            raise Unsupported("output_padding cannot extend the output this far")
-        padding = tuple(min(axis.begin, end) for axis, end in zip(axes, ends, strict=True))
-        crops = tuple(side - pad for side, pad in zip([axis.begin for axis in axes] + ends, padding * 2, strict=True))
-        if any(axis.size == 0 for axis in axes):
-            raise Unsupported("its API cannot state this invalid case")
+        # A negative end pad lengthens the output, as output_padding does.
+        extra = tuple(given - min(axis.end, 0) for given, axis in zip(extra or [0] * len(axes), axes, strict=True))
+        for axis, more in zip(axes, extra, strict=True):
+            if axis.begin < 0 or more >= max(axis.stride, axis.dilation):
+                raise Unsupported("output_padding cannot extend the output this far")
+            if axis.size == 0:
+                raise Unsupported(_UNSTATABLE)
+        even, crops = split_pads(flat_pads([(axis.begin, max(axis.end, 0)) for axis in axes]))
+        padding = even[: len(axes)]
     keywords = {"stride": node.strides, "padding": padding, "output_padding": extra, "dilation": node.dilations}
     script.assign(call(function, script.y, script.operand("w"), script.operand("b"), **keywords, groups=node.group))
-    if crops and any(crops):
+    if any(crops):
         script.composed = True
         _index(script, crops)
 
@@ -151,17 +180,17 @@ def _pool_call(node: ops.SlidingPool, padding: Shape, script: Script) -> None:
     }
     if isinstance(node, ops.MaxPool):
         keywords |= {"padding": padding, "dilation": node.dilations}
-        _max_call(_function("max_pool", rank), node, script, node.kernel, **keywords)
+        _max_call(_function("max_pool", rank, script), node, script, node.kernel, **keywords)
     elif node.dilations:
         raise Unsupported("only its max pools dilate")
     elif isinstance(node, ops.AveragePool):
         if rank == 1 and node.divisor_override is not None:
             raise Unsupported("avg_pool1d has no divisor_override")
         keywords |= {"count_include_pad": node.count_include_pad, "divisor_override": node.divisor_override}
-        script.assign(call(_function("avg_pool", rank), script.y, node.kernel, padding=padding, **keywords))
+        script.assign(call(_function("avg_pool", rank, script), script.y, node.kernel, padding=padding, **keywords))
     elif isinstance(node, ops.LpPool) and not any(padding):
         kernel = node.kernel[0] if rank == 1 else node.kernel
-        script.assign(call(_function("lp_pool", rank), script.y, node.p, kernel, **keywords))
+        script.assign(call(_function("lp_pool", rank, script), script.y, node.p, kernel, **keywords))
     else:
         raise Unsupported("its Lp pools do not pad")
 
@@ -178,9 +207,9 @@ def _max_call(
 def _adaptive(node: ops.AdaptiveMaxPool | ops.AdaptiveAveragePool, script: Script) -> None:
     rank = len(script.shape) - 2
     if isinstance(node, ops.AdaptiveMaxPool):
-        _max_call(_function("adaptive_max_pool", rank), node, script, node.output_size)
+        _max_call(_function("adaptive_max_pool", rank, script), node, script, node.output_size)
     else:
-        script.assign(call(_function("adaptive_avg_pool", rank), script.y, node.output_size))
+        script.assign(call(_function("adaptive_avg_pool", rank, script), script.y, node.output_size))
 
 
 def _global(node: ops.Operator, script: Script) -> None:
@@ -195,12 +224,12 @@ def _global(node: ops.Operator, script: Script) -> None:
 def _max_unpool(node: ops.MaxUnpool, script: Script) -> None:
     padding, stride = _even_pads(node, script), node.strides or (1,) * len(node.kernel)
     natural = [axis.size for axis in node.axes(script.shape, script.context)]
-    if padding is None or any(
-        abs(a - b) >= step for a, b, step in zip(node.output_shape, natural, stride, strict=False)
-    ):
+    far = any(abs(a - b) >= step for a, b, step in zip(node.output_shape, natural, stride, strict=False))
+    if padding is None or far:
         raise Unsupported("its unpooling pads both sides alike, and stays within a stride of the natural size")
     keywords = {"stride": stride, "padding": padding, "output_size": node.output_shape}
-    script.assign(call(_function("max_unpool", len(stride)), script.y, script.operand("i"), node.kernel, **keywords))
+    function = _function("max_unpool", len(stride), script)
+    script.assign(call(function, script.y, script.operand("i"), node.kernel, **keywords))
 
 
 def _columns(node: ops.Unfold | ops.Col2Im, script: Script) -> None:
@@ -211,7 +240,7 @@ def _columns(node: ops.Unfold | ops.Col2Im, script: Script) -> None:
     script.assign(call(*arguments, node.kernel, dilation=node.dilations, padding=padding, stride=node.strides))
 
 
-WRITERS: dict[str, Callable[[Any, Script], None]] = {
+WRITERS: dict[str, Callable[[Any, Any], None]] = {
     "Pad": _pad,
     "Slice": _slice,
     "Mul": _mul,
