@@ -1,15 +1,25 @@
 """Backends that take ONNX models."""
 
+import platform
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from math import prod
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
+from ..oracle.case import Case
+from ..oracle.context import Arithmetic
 from ..oracle.dtypes import SMALL_INTEGERS
 from ..oracle.onnx_model import Inexpressible, to_onnx
 from ..oracle.onnx_schema import NEWEST_OPSET, input_dtypes
 from ..oracle.operators import OPERATORS
 from ..oracle.problem import Problem
 from .base import GUEST, KNOWN, Adapter, Option, Program, Unsupported
+
+_OFF_ON = ("off", "on")
+_TF32_BITS = 11
 
 
 class OnnxAdapter(Adapter):
@@ -37,13 +47,54 @@ class OnnxRuntime(OnnxAdapter):
         "provider": Option("CPUExecutionProvider", "The execution provider"),
         "optimization": Option("all", "The graph optimisation level", ("all", "extended", "basic", "off")),
         "threads": Option("default", "Threads within an operator", numeric=True),
+        "opset": Option("default", "The newest opset to offer; cases of later ones move to it", numeric=True),
+        "saturation": Option("auto", "Whether the CPU saturates sums of uint8 x int8", ("auto", *_OFF_ON)),
     }
     switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"the optimiser on": {"optimization": "off"}}
+    _newest_opset = NEWEST_OPSET
+
+    def meet(self, description: Mapping[str, Any]) -> None:
+        """Learn from the driver's description which opsets this release accepts."""
+        self._newest_opset = description["opset"]
+
+    def normalised(self, case: Case) -> Case:
+        # Most cases use a recent opset, and would be lost on an older release.
+        newest = self._newest_opset if self.options["opset"] == "default" else int(float(self.options["opset"]))
+        return super().normalised(replace(case, opset=newest) if case.opset > newest else case)
 
     def translate(self, problem: Problem) -> Program:
         if problem.case.dtype in (*SMALL_INTEGERS, "float4_e2m1fn"):
             raise Unsupported("its Python API takes no arrays of elements below a byte")
-        return super().translate(problem)
+        program = super().translate(problem)
+        if self.options["provider"] == "CPUExecutionProvider":
+            require_no_saturation(problem, self.options["saturation"])
+        return program
+
+
+class OnnxRuntimeCuda(OnnxRuntime):
+    name = "onnxruntime-cuda"
+    install = "pip install 'onnxruntime-gpu[cuda,cudnn]', in place of onnxruntime"
+    known_issues = None  # the CPU provider's would hide faults of these kernels
+    budget = 0.25
+    time_limit = 60.0  # the first use of a library loads its kernels
+    own_options: ClassVar[Mapping[str, Option]] = {
+        **{name: OnnxRuntime.own_options[name] for name in ("optimization", "threads", "opset")},
+        "tf32": Option("off", "Whether float32 convolutions may use TF32, and are judged as such", _OFF_ON),
+        "algorithm_search": Option("exhaustive", "How cuDNN chooses a kernel", ("exhaustive", "heuristic", "default")),
+        "nhwc": Option("off", "Whether channels-last kernels are preferred", _OFF_ON),
+        "transform": Option("on", "Whether convolutions may use Winograd or FFT, as cuDNN's search may", _OFF_ON),
+        "memory_limit": Option("0", "The worker's memory cap in GiB; 0 for none, as CUDA maps a lot", numeric=True),
+    }
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options["provider"] = "CUDAExecutionProvider"
+
+    def arithmetic(self, problem: Problem) -> Arithmetic:
+        declared, case = super().arithmetic(problem), problem.case
+        if self.options["tf32"] == "on" and case.dtype == "float32" and any("Conv" in op for op in case.ops):
+            return replace(declared, input_bits=declared.input_bits or _TF32_BITS)
+        return declared
 
 
 class OnnxModule(OnnxAdapter):
@@ -72,3 +123,20 @@ class OnnxShapeInference(OnnxModule):
 
     def __init__(self) -> None:
         super().__init__("onnx.shape_inference", "onnx-shape-inference")
+
+
+def require_no_saturation(problem: Problem, saturation: str) -> None:
+    """Without VNNI, x86 adds pairs of uint8 x int8 products in 16 bits. Runtimes document this limit."""
+    if problem.case.dtype != "uint8" or not (_lacks_vnni() if saturation == "auto" else saturation == "on"):
+        return
+    weights = [step.operands["w"] for step in problem.arrays.steps if "w" in step.operands]
+    if any(w.dtype == "int8" and ((w < -64) | (w > 64)).any() for w in weights):
+        raise Unsupported("it documents that uint8 x int8 saturates on x86 without VNNI, unless weights fit 7 bits")
+
+
+@cache
+def _lacks_vnni() -> bool:
+    with suppress(OSError):
+        if "_vnni" in Path("/proc/cpuinfo").read_text():
+            return False
+    return platform.machine().lower() in ("x86_64", "amd64")
