@@ -20,6 +20,7 @@ from .base import GUEST, KNOWN, Adapter, Option, Program, Unsupported
 
 _OFF_ON = ("off", "on")
 _TF32_BITS = 11
+SATURATION = Option("auto", "Whether the CPU saturates sums of uint8 x int8", ("auto", *_OFF_ON))
 
 
 class OnnxAdapter(Adapter):
@@ -48,7 +49,7 @@ class OnnxRuntime(OnnxAdapter):
         "optimization": Option("all", "The graph optimisation level", ("all", "extended", "basic", "off")),
         "threads": Option("default", "Threads within an operator", numeric=True),
         "opset": Option("default", "The newest opset to offer; cases of later ones move to it", numeric=True),
-        "saturation": Option("auto", "Whether the CPU saturates sums of uint8 x int8", ("auto", *_OFF_ON)),
+        "saturation": SATURATION,
     }
     switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"the optimiser on": {"optimization": "off"}}
     _newest_opset = NEWEST_OPSET
