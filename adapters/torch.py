@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from ..oracle.context import Arithmetic
 from ..oracle.dtypes import SMALL_INTEGERS
+from ..oracle.operators import Convolution
 from ..oracle.problem import Problem
 from .base import GUEST, KNOWN, Adapter, Option, Program, Unsupported
 from .torch_calls import WRITERS, torch_program
@@ -20,7 +21,6 @@ class _TorchCalls(Adapter):
     driver = GUEST / "torch_driver.py"
     operators = tuple(WRITERS)
     install = 'pip install ".[torch]" in convform\'s folder, or pip install torch'
-    known_issues = KNOWN / "torch.toml"
     gradients = True
     ignores: tuple[str, ...] = ("opset", "runtime", "computed", "explicit")
     device = "cpu"
@@ -37,6 +37,7 @@ class _TorchCalls(Adapter):
 
 class Torch(_TorchCalls):
     name = "torch"
+    known_issues = KNOWN / "torch.toml"
     infers_shapes = True
     own_options: ClassVar[Mapping[str, Option]] = {
         "onednn": Option("on", "Whether oneDNN's kernels may be used", _ON_OFF),
@@ -46,7 +47,7 @@ class Torch(_TorchCalls):
 
     def arithmetic(self, problem: Problem) -> Arithmetic:
         declared, case = super().arithmetic(problem), problem.case
-        if not _convolves(problem):
+        if not _convolutions(problem):
             return declared
         if self.options["onednn"] == "on":
             # The processor's bfloat16 dot products treat subnormals as zero.
@@ -59,6 +60,7 @@ class Torch(_TorchCalls):
 class TorchCuda(_TorchCalls):
     name = "torch-cuda"
     device = "cuda"
+    known_issues = KNOWN / "torch-cuda.toml"
     install = "pip install torch, in a build for CUDA"
     time_limit = 60.0  # the first use of a library loads its kernels
     own_options: ClassVar[Mapping[str, Option]] = {
@@ -71,20 +73,21 @@ class TorchCuda(_TorchCalls):
     switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"cuDNN on": {"cudnn": "off"}}
 
     def arithmetic(self, problem: Problem) -> Arithmetic:
-        declared, dtype = super().arithmetic(problem), problem.case.dtype
-        if not _convolves(problem):
+        declared, case = super().arithmetic(problem), problem.case
+        if not _convolutions(problem) or case.dtype != "float32":
             return declared
-        if self.options["tf32"] == "on" and dtype == "float32":
+        if self.options["tf32"] == "on":
             declared = replace(declared, input_bits=declared.input_bits or _TF32_BITS)
-        return declared
+        # cuDNN may choose Winograd or FFT, which it has for windows without strides or dilations.
+        plain = any(not (node.strides or node.dilations) for node in _convolutions(problem))
+        return replace(declared, transform=True) if plain and self.options["cudnn"] == "on" else declared
 
 
 class TorchCompile(Torch):
     name = "torch-compile"
     driver = GUEST / "torch_compile_driver.py"
-    known_issues = KNOWN / "torch-compile.toml"
     infers_shapes = False
-    budget = 0.002
+    budget = 0.001
     time_limit = 120.0
     # The C++ compiler is then the worker's own child, and ends with it; a pool of compile workers need not.
     environment: ClassVar[Mapping[str, str]] = {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
@@ -101,7 +104,7 @@ class TorchOnnx(_TorchCalls):
     known_issues = KNOWN / "torch-onnx.toml"
     gradients = False
     ignores = (*_TorchCalls.ignores, "layout", "rerun")
-    budget = 0.01
+    budget = 0.0045
     time_limit = 60.0
     own_options: ClassVar[Mapping[str, Option]] = {
         "opset": Option("default", "The opset to export to", numeric=True),
@@ -111,5 +114,5 @@ class TorchOnnx(_TorchCalls):
     switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"the exporter's optimiser on": {"optimize": "off"}}
 
 
-def _convolves(problem: Problem) -> bool:
-    return any("Conv" in op for op in problem.case.ops)
+def _convolutions(problem: Problem) -> list[Convolution]:
+    return [node for node in problem.case.nodes if isinstance(node, Convolution)]

@@ -10,12 +10,14 @@ from .torch_runtime import Run, classify, forward_of, runner, start_torch
 
 __all__ = ["classify", "describe", "prepare"]
 
+_SIMPLEST = {"source": "def forward(x): return [F.pad(x, (0, 1))]", "gradients": []}
+
 
 def describe(options: Dict[str, str]) -> Dict[str, Any]:
     facts = start_torch(options)
     # A machine that cannot compile is no finding about each operator. This also pays for the slow first compilation.
     try:
-        prepare({"source": "def forward(x): return [x + x]", "gradients": []}, options)({"x": np.ones(2, "float32")})
+        prepare(_SIMPLEST, options)({"x": np.ones(2, "float32")})
     except Exception as error:
         raise RuntimeError("torch.compile does not work here: " + str(error).splitlines()[0]) from None
     return facts

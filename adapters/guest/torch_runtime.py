@@ -53,7 +53,7 @@ def forward_of(code: Dict[str, Any], options: Dict[str, str]) -> Any:
         backends.cudnn.benchmark = options["benchmark"] == "on"
         # Without cuDNN, convolutions are matrix products.
         backends.cudnn.allow_tf32 = backends.cuda.matmul.allow_tf32 = options["tf32"] == "on"
-    names = {"__name__": "program", "torch": torch, "F": torch.nn.functional}
+    names = {"torch": torch, "F": torch.nn.functional}
     layers = {name: eval(constructor, names) for name, constructor in code.get("layers", {}).items()}
     return define(code["source"], dict(names, **layers))
 
