@@ -12,8 +12,7 @@ from ._shared import Parser
 def main(arguments: Sequence[str]) -> int:
     import pytest
 
-    from ..suites.options import OPTIONS
-    from ..suites.plugin import SUITES
+    from ..suites.options import OPTIONS, SUITES
 
     if {"-h", "--help"} & set(arguments):
         parser = Parser("run", __doc__)

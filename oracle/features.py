@@ -97,6 +97,8 @@ FEATURES = {
     "interior": Feature(0, "The most elements that Pad puts between neighbours"),
 }
 
+_AS_STATED = ("group", "filters", "bias", "ceil_mode", "indices", "count_include_pad")
+
 
 def features(problem: Problem) -> Features:
     """Those that apply to the case; any other has its plain value. Of a chain's nodes, the later wins a tie."""
@@ -126,10 +128,11 @@ def features(problem: Problem) -> Features:
         "gradient": bool(case.gradients),
     }
     found |= {f"runtime_{name}": True for name in case.runtime} | {f"gradient_{name}": True for name in case.gradients}
-    if not problem.invalid:
-        context = problem.context()
-        for node, node_shape in zip(case.nodes, problem.shapes, strict=False):
-            found |= node.features(node_shape, context)
+    if problem.invalid:  # there is no geometry, so only the attributes that are features as they stand
+        return found | {name: value for node in case.nodes for name, value in vars(node).items() if name in _AS_STATED}
+    context = problem.context()
+    for node, node_shape in zip(case.nodes, problem.shapes, strict=False):
+        found |= node.features(node_shape, context)
     return found
 
 

@@ -35,7 +35,7 @@ def telling(needs: Conditions) -> Conditions:
     return {
         name: condition
         for name, condition in needs.items()
-        if name not in _DERIVED and (name not in _SIZES or condition.get("min", _LARGE) >= _SMALL_ENOUGH.get(name, 2))
+        if name not in _DERIVED and (name not in _SIZES or condition.get("min", 0) >= _SMALL_ENOUGH.get(name, 2))
     }
 
 
@@ -56,7 +56,9 @@ def signature(needs: Conditions) -> frozenset[str]:
             names.add(f"{name}={min(condition).split('_')[0]}")  # SAME_UPPER and SAME_LOWER are one
         elif name not in _INCIDENTAL:
             names.add("large" if name in _SIZES else name)
-    return frozenset(names - {"recipe=exact", "recipe=dense"})
+    if "large" in names:  # a threshold on a product of sizes is met with more axes or with longer ones
+        names.discard("rank")
+    return frozenset(name.replace("recipe=nan", "recipe=infinite") for name in names)
 
 
 def gist(message: str) -> str:
@@ -106,9 +108,13 @@ def _same_cause(simpler: Finding, other: Finding, dialect: str) -> bool:
     if family(simpler.kind) == family(other.kind):
         same_signature = signature(simpler.needs) == signature(other.needs)
         return same_signature or matches(core(simpler.needs), _features(other.case, dialect))
-    # A window in the wrong place gives a wrong shape on some sizes and wrong values on the rest.
-    wrong_window = {simpler.kind, other.kind} == {"shape", "value"}
-    return wrong_window and signature(simpler.needs) == signature(other.needs) != frozenset()
+    # A window in the wrong place gives a wrong shape on some sizes, and wrong values or an error on the rest.
+    kinds = {simpler.kind, other.kind}
+    if "shape" not in kinds or not kinds <= {"shape", "value", "refused"} or not signature(simpler.needs):
+        return False
+    if simpler.kind == "shape":
+        return signature(simpler.needs) <= signature(other.needs)
+    return signature(simpler.needs) == signature(other.needs)
 
 
 @lru_cache(maxsize=4096)

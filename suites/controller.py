@@ -11,11 +11,14 @@ from ..reports.tally import ChunkRecord
 from .ledger import Ledger
 from .runner import Runner
 
+_NOTHING_JUDGED = "No case was judged. Check --op, -k and the unsupported cases above."
+
 
 class Controller:
     def __init__(self, runner: Runner, config: pytest.Config) -> None:
         self._runner, self._config = runner, config
         self._ledgers: dict[str, Ledger] = {}
+        self._announced: set[tuple[str, ...]] = set()
         self._clock = time.monotonic()
 
     @pytest.hookimpl(tryfirst=True)
@@ -55,10 +58,22 @@ class Controller:
             except OSError as error:
                 pytest.exit(f"Cannot store the results: {error}", pytest.ExitCode.INTERNAL_ERROR)
             self._clock = now
+            self._announce(record)
             del vars(report)["convform_record"]  # pytest keeps every report until the end
         if failure := getattr(report, "convform_error", None):
             run = self._ledgers[failure[0]].run
             run.error = run.error or failure[1]
+
+    def _announce(self, record: ChunkRecord) -> None:
+        """Show each kind of failure as soon as it is seen; a long run need not end before someone can start."""
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if terminal is None or self._config.option.verbose < 0:
+            return
+        for finding in record.findings:
+            news = (record.backend, finding["kind"], *finding["ops"])
+            if finding["known"] is None and news not in self._announced:
+                self._announced.add(news)
+                terminal.write(f"\n  {record.backend} {finding['kind']}: {finding['case']}\n", red=True)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -66,27 +81,24 @@ class Controller:
         ran_through = session.exitstatus in (codes.OK, codes.TESTS_FAILED) and not (
             session.shouldfail or session.shouldstop
         )
-        runs = [ledger.run for ledger in self._ledgers.values()]
         for ledger in self._ledgers.values():
+            if ran_through and not (ledger.run.cases or ledger.run.error or ledger.has_news):
+                ledger.run.error = _NOTHING_JUDGED
             ledger.run.complete = ran_through and ledger.run.error is None
             try:
                 ledger.save()
             except OSError as error:
                 ledger.run.complete, ledger.run.error = False, f"Cannot store the results: {error}"
-        if session.exitstatus not in (codes.OK, codes.TESTS_FAILED):
-            return
-        if any(run.error for run in runs) or (session.testsfailed and not any(run.new_findings for run in runs)):
-            session.exitstatus = codes.INTERNAL_ERROR
-        elif not session.testsfailed and not all(run.cases for run in runs):
-            session.exitstatus = codes.NO_TESTS_COLLECTED
-            for run in (run for run in runs if not run.cases):
-                run.error = "No case was judged."
+        errors = {ledger.run.error for ledger in self._ledgers.values()} - {None}
+        unexplained = session.testsfailed and not any(ledger.has_news for ledger in self._ledgers.values())
+        if session.exitstatus in (codes.OK, codes.TESTS_FAILED) and (errors or unexplained):
+            session.exitstatus = codes.NO_TESTS_COLLECTED if errors == {_NOTHING_JUDGED} else codes.INTERNAL_ERROR
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
         # Chunks fail for the same few causes over and over. The findings below say it once.
         if not any(ledger.run.error for ledger in self._ledgers.values()) and not self._config.option.verbose > 0:
-            self._config.option.tbstyle, terminalreporter.reportchars = "no", "E"
+            self._config.option.tbstyle, terminalreporter.reportchars = "no", "Ew"
         yield
         for name, ledger in self._ledgers.items():
             terminalreporter.write_sep("=", f"convform: {name}")

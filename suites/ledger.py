@@ -26,6 +26,7 @@ class Ledger:
         )
         self.run.missing_operators = [op for op in OPERATORS if op not in adapter.operators]
         self.folder = new_run_folder(options.results, adapter.name)
+        self.has_news = False
         self._tally = Tally(self.run)
         self._written: dict[str, str] = {}  # folder -> the case in it
         self._saved_at = time.monotonic()
@@ -35,8 +36,9 @@ class Ledger:
         """`seconds` is the wall time that this backend took since its last record."""
         self._tally.add(record, self.run.seconds)
         self.run.seconds += seconds
-        has_news = any(finding["known"] is None for finding in record.findings) and not self.run.new_findings
-        if has_news or time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
+        had_news = self.has_news
+        self.has_news |= any(finding["known"] is None for finding in record.findings)
+        if self.has_news != had_news or time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
             self.save()
 
     def save(self) -> None:

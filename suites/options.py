@@ -17,6 +17,7 @@ from ..oracle.spelling import choose
 from ..reports.known import KnownIssue, load_known_issues
 from .search.chunks import DEPTHS
 
+SUITES = Path(__file__).parent
 OPTIONS: dict[str, dict[str, Any]] = {
     "--backend": {
         "action": "append",

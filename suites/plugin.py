@@ -1,13 +1,10 @@
 """The pytest plug-in. It is loaded by `-p`, never by an entry point, so that it stays out of other test runs."""
 
-from pathlib import Path
 
 import pytest
 
 from ..oracle.spelling import nearest
-from .options import OPTIONS, read_options
-
-SUITES = Path(__file__).parent
+from .options import OPTIONS, SUITES, read_options
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,7 +21,9 @@ def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Non
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "chunks(budgets, needs): the cases per subject at standard depth")
+    config.addinivalue_line(
+        "markers", "chunks(budgets, needs, dialect, limit): the cases per subject at standard depth"
+    )
     paths = [(config.invocation_params.dir / argument.partition("::")[0]).resolve() for argument in config.args]
     if config.option.help or not any(SUITES.is_relative_to(path) or path.is_relative_to(SUITES) for path in paths):
         return

@@ -32,22 +32,19 @@ class Runner:
             referee.worker.stop()
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        if "chunk" not in metafunc.fixturenames:
+        if "chunk" in metafunc.fixturenames:
+            suite, marker = metafunc.function.__name__, metafunc.definition.get_closest_marker("chunks")
+            chunks = [chunk for adapter in self.options.adapters for chunk in self._chunks(adapter, suite, marker)]
+            metafunc.parametrize("chunk", list(filter(self._selects, chunks)), ids=lambda chunk: chunk.id)
+
+    def _chunks(self, adapter: Adapter, suite: str, marker: pytest.Mark | None) -> Iterator[Chunk]:
+        depth, seed = self.options.depth, self.options.seed
+        if marker is None:  # a suite of particular cases
+            yield Chunk(adapter, suite, "", depth, seed, 0, 0)
             return
-        options, marker = self.options, metafunc.definition.get_closest_marker("chunks")
-        suite = metafunc.function.__name__
-        if marker is None:  # a suite of given cases: one chunk for each backend
-            chunks = [Chunk(adapter, suite, "", options.depth, options.seed, 0, 0) for adapter in options.adapters]
-        else:
-            able = [adapter for adapter in options.adapters if getattr(adapter, marker.kwargs.get("needs", "runs"))]
-            chunks = [
-                chunk
-                for adapter in able
-                for chunk in plan(
-                    adapter, suite, marker.args[0], options.depth, options.seed, marker.kwargs.get("limit")
-                )
-            ]
-        metafunc.parametrize("chunk", [chunk for chunk in chunks if self._selects(chunk)], ids=lambda chunk: chunk.id)
+        needs, dialect = marker.kwargs.get("needs", "runs"), marker.kwargs.get("dialect", adapter.dialect)
+        if getattr(adapter, needs) and dialect == adapter.dialect:
+            yield from plan(adapter, suite, marker.args[0], depth, seed, marker.kwargs.get("limit"))
 
     def _selects(self, chunk: Chunk) -> bool:
         index, count = self.options.shard

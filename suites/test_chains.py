@@ -17,6 +17,12 @@ def test_chain(chunk: Chunk, hunt: Hunt) -> None:
     hunt.search(chunk.cases())
 
 
+@pytest.mark.chunks({"Conv+Mul": 200, "ConvTranspose+Mul": 100}, dialect="onnx")
+def test_folded_scale(chunk: Chunk, hunt: Hunt) -> None:
+    """A scale per channel, as batch normalisation leaves behind and graph optimisers fold into the weights."""
+    hunt.search(chunk.cases())
+
+
 @pytest.mark.chunks(dict.fromkeys(("Pad+Conv", "Pad+MaxPool", "Pad+AveragePool"), 200))
 def test_chain_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
     hunt.search(chunk.cases(scale="large"))

@@ -13,10 +13,10 @@ from convform.suites.search.sweep import SWEEPS, sweep, sweep_size
 GLOBAL_POOLS = ("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool")
 ADAPTIVE_POOLS = ("AdaptiveMaxPool", "AdaptiveAveragePool")
 ATTRIBUTE_BUDGETS = (
-    {"Pad": 6000, "Conv": 4000, "ConvTranspose": 4000, "MaxPool": 4000, "AveragePool": 4000, "LpPool": 2000}
-    | dict.fromkeys(("ConvInteger", "QLinearConv"), 1000)
-    | dict.fromkeys((*GLOBAL_POOLS, *ADAPTIVE_POOLS, "MaxUnpool", "Col2Im", "Unfold", "CenterCropPad"), 600)
-    | {"DeformConv": 400, "CausalConvWithState": 400, "Slice": 300}
+    {"Pad": 7000, "Conv": 4000, "ConvTranspose": 4000, "MaxPool": 4000, "AveragePool": 4000, "LpPool": 2000}
+    | dict.fromkeys(("ConvInteger", "QLinearConv", *GLOBAL_POOLS, *ADAPTIVE_POOLS), 1000)
+    | dict.fromkeys(("MaxUnpool", "Col2Im", "Unfold", "CenterCropPad", "CausalConvWithState"), 1000)
+    | {"DeformConv": 600, "Slice": 600}
 )
 FAST_PATH_BUDGETS = (
     {"Conv": 2500, "ConvTranspose": 1200, "MaxPool": 1200, "AveragePool": 1000, "Pad": 800, "LpPool": 400}

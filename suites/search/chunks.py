@@ -52,10 +52,8 @@ class Chunk:
         seed = stable_hash(self.run_seed, self.suite, self.subject, self.start)
         if self.adapter.budget >= _SLOW:
             return generate(strategy, self.count, seed)
-        problems = [
-            Problem(self.adapter.normalised(case), self.dialect)
-            for case in generate(strategy, self.count * _CANDIDATES, seed)
-        ]
+        candidates = map(self.adapter.normalised, generate(strategy, self.count * _CANDIDATES, seed))
+        problems = [Problem(case, self.dialect) for case in candidates]
         problems = [problem for problem in problems if self._translates(problem)] or problems
         return [problems[i].case for i in covering([levels(features(problem)) for problem in problems], self.count)]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ...oracle import operators as ops
 from ...oracle.compare import numbers, wrong_elements
 from ...oracle.context import InvalidArgument
 from ...oracle.dtypes import FLOATS, Array, dtype_name, float_format, widen
-from ...oracle.expectation import alternative
+from ...oracle.expectation import Alternative, alternative
 from ...oracle.judge import first_mismatch
 from ...oracle.operators.pad import MODES, flat_pads
 from ...oracle.problem import Arrays, Problem, Step
@@ -36,32 +37,45 @@ _IGNORED = (
 
 
 def misreading(trials: Sequence[Trial]) -> str:
-    """One that reproduces the output of every trial that it bears on. Tiny cases alone agree by chance too often."""
+    """One that reproduces the first trial's output, and most of the others'. A tiny case alone agrees by chance."""
     first, *others = trials
-    for description in _reproducing(first):
-        if all(description in _reproducing(other, description) for other in others):
-            return description
-    return ""
+    support = {
+        description: sum(explains(description, other) for other in others) for description in _reproducing(first)
+    }
+    best = max(support, key=support.__getitem__, default="")
+    return best if best and support[best] >= 0.75 * len(others) else ""
+
+
+def explains(description: str, trial: Trial) -> bool:
+    """Whether this misreading gives the backend's output or, if the backend raised, makes the case invalid."""
+    if trial.verdict.kind == "refused":
+        return any(misread.refusal for _, misread in _misread(trial, description, {}))
+    return description in _reproducing(trial, description)
 
 
 def _reproducing(trial: Trial, only: str = "") -> Iterator[str]:
     results = trial.outcome.repeat or trial.outcome.results
-    if len(results) != len(trial.problem.outputs) or trial.problem.invalid or not trial.verdict.alternative:
-        return
-    for description, arrays, readings in _misreadings(trial):
-        if only in ("", description):
-            misread = Problem(trial.case, trial.problem.dialect)
-            misread.arrays = arrays
-            with np.errstate(all="ignore"):
-                expected = alternative(
-                    misread, trial.expectation.arithmetic, _TOLERANT | trial.verdict.alternative.readings | readings
-                ).expected
-            if expected and first_mismatch(expected, results) is None:
+    if trial.verdict.alternative and len(results) == len(trial.problem.outputs):
+        for description, misread in _misread(trial, only, _TOLERANT | trial.verdict.alternative.readings):
+            if misread.expected and first_mismatch(misread.expected, results) is None:
                 yield description
+
+
+def _misread(trial: Trial, only: str, usual: dict[str, str]) -> Iterator[tuple[str, Alternative]]:
+    """What the oracle answers under each misreading, or under the one described by `only`."""
+    for description, arrays, readings in () if trial.problem.invalid else _misreadings(trial):
+        if only in ("", description):
+            problem = Problem(trial.case, trial.problem.dialect)
+            problem.arrays = arrays
+            with np.errstate(all="ignore"):
+                misread = alternative(problem, trial.expectation.arithmetic, usual | readings)
+            yield description, misread
 
 
 def _misreadings(trial: Trial) -> Iterator[Misreading]:
     problem, arrays = trial.problem, trial.problem.arrays
+    for description, steps in _misfolded(arrays.steps, problem):
+        yield description, replace(arrays, steps=steps), {}
     for position, step in enumerate(arrays.steps):
         for description, steps in _misread_steps(step, problem):
             yield (
@@ -80,6 +94,14 @@ def _misreadings(trial: Trial) -> Iterator[Misreading]:
             yield f"the weights {description}", _changed(arrays, change, ("w",)), {}
             yield f"the bias {description}", _changed(arrays, change, ("b",)), {}
             yield f"input and weights {description}", _changed(arrays, change, ("x", "w")), {}
+
+
+def _misfolded(steps: Sequence[Step], problem: Problem) -> Iterator[tuple[str, tuple[Step, ...]]]:
+    pad, window = steps[0].node, steps[-1].node
+    if len(steps) == 2 and isinstance(pad, ops.Pad) and isinstance(window, ops.WindowOperator):
+        added = flat_pads(pad.pairs(len(steps[0].shape), problem.context())[2:])
+        pads = tuple(map(add, added, window.pads or (0,) * len(added)))
+        yield f"the Pad folded into {window.op}'s own pads", (replace(steps[1], node=replace(window, pads=pads)),)
 
 
 def _misread_steps(step: Step, problem: Problem) -> Iterator[tuple[str, tuple[Step, ...]]]:
@@ -148,9 +170,13 @@ def _misread_windows(
 
 
 def _operand_slips(node: ops.Operator) -> Iterator[tuple[str, str, Callable[[Array], Array]]]:
-    group = getattr(node, "group", 1)
+    def first_group(array: Array) -> Array:
+        return np.resize(array.flat[: max(array.size // getattr(node, "group", 1), 1)], array.shape)
+
     yield "the kernel flipped", "w", lambda w: np.flip(w, tuple(range(2, w.ndim)))
-    yield "the first group's bias in every group", "b", lambda b: np.resize(b[: len(b) // group], b.shape)
+    yield "the first group's bias in every group", "b", first_group
+    yield "the first group's w_zero_point in every group", "w_zero_point", first_group
+    yield "the first group's w_scale in every group", "w_scale", first_group
     yield "the bias added twice", "b", lambda b: b + b
     for name in ("w_zero_point", "w_scale"):
         yield f"the first {name} for every filter", name, lambda array: np.full_like(array, array.flat[0])

@@ -6,7 +6,7 @@ from ...oracle.judge import FATAL
 from ...oracle.notation import format_case
 from ...reports.conditions import Conditions, condition_for, phrase, widened
 from ...reports.evidence import evidence
-from ...reports.grouping import finding_id, telling
+from ...reports.grouping import core, finding_id, telling
 from ...reports.known import KnownIssue
 from ...reports.records import Finding
 from .diagnosis import location, misreading
@@ -45,17 +45,27 @@ def new_finding(original: Trial, reduction: Reduction) -> Finding:
     if trial.features["invalid"]:
         needs["invalid"] = [trial.features["invalid"]]
     finding = _described(
-        trial, finding_id(case.ops, trial.verdict.kind, needs), widened(where | needs, original.features)
+        trial, finding_id(case.ops, trial.verdict.kind, needs), widened(where | core(needs), original.features)
     )
     finding.needs = needs
     finding.only_with = [phrase(name, condition) for name, condition in telling(needs).items()]
     if trial.verdict.kind not in FATAL:
-        finding.misreading = misreading([trial, original])
+        finding.misreading = misreading([trial, *reduction.trail[:: len(reduction.trail) // 5 + 1]])
         finding.diagnosis = _diagnosis(finding.misreading, trial)
     for description, options in trial.referee.adapter.switches.items():
         if trial.referee.trial(case, options=options).verdict.kind == "pass":
             finding.only_with.append(description)
     return finding
+
+
+def stateful(finding: Finding) -> Finding:
+    """The finding for a case that failed in a worker that had run others, and passed in a fresh one."""
+    detail = "it passes in a fresh process, so the failure comes from what earlier cases left behind"
+    kind = "nondeterministic"
+    name, kinds = finding_id(finding.ops, kind, {}), sorted({kind, *finding.kinds})
+    return replace(
+        finding, id=name, kind=kind, kinds=kinds, detail=detail, needs={}, only_with=[], rule="valid-case-runs"
+    )
 
 
 def _diagnosis(description: str, trial: Trial) -> str | None:

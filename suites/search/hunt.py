@@ -7,25 +7,38 @@ from dataclasses import asdict, replace
 
 from ...oracle.case import Case
 from ...oracle.judge import FATAL
-from ...oracle.notation import format_case
+from ...oracle.notation import format_case, parse_case
 from ...reports.conditions import matches, widened
 from ...reports.coverage import levels
 from ...reports.grouping import core, family, gist
 from ...reports.known import KnownIssue
 from ...reports.records import Finding
 from ...reports.tally import ChunkRecord
-from .findings import known_finding, new_finding
+from .diagnosis import explains
+from .findings import known_finding, new_finding, stateful
 from .measures import measure
 from .provider import stable_hash
 from .reducer import Reduction, reduce
 from .referee import Referee, Trial
 
+_RESULT_KINDS = ("shape", "dtype", "value", "precision", "refused")
 _REDUCTIONS = 10  # in a chunk; later failures are counted under the nearest finding
 
 
 def identity(case: Case) -> int:
     """Equal for cases that differ only in their data seed."""
     return stable_hash(format_case(case).partition(" seed=")[0])
+
+
+def _accounts_for(finding: Finding, trial: Trial) -> bool:
+    kind = trial.verdict.kind
+    if not set(finding.ops) <= set(trial.case.ops):
+        return False
+    if finding.misreading:
+        return explains(finding.misreading, trial)
+    if kind == "refused" == finding.kind:
+        return gist(finding.detail) == gist(trial.verdict.detail)
+    return family(kind) == family(finding.kind) and matches(core(finding.needs), trial.features)
 
 
 class Hunt:
@@ -53,6 +66,7 @@ class Hunt:
                 ("+".join(trial.case.ops), outcome, identities[id(trial.case)], levels(trial.features))
             )
             self._record.composed += trial.composed
+        self._confirm()
 
     def swept(self, op: str, bounds: str, done: int, total: int) -> None:
         self._record.swept = op, bounds, done, total
@@ -114,14 +128,11 @@ class Hunt:
         return False
 
     def _finding_for(self, trial: Trial) -> Finding:
-        kind, ops = trial.verdict.kind, set(trial.case.ops)
-        alike = [finding for finding in self.new if family(finding.kind) == family(kind) and ops >= set(finding.ops)]
-        if kind == "refused":
-            same = [finding for finding in alike if gist(finding.detail) == gist(trial.verdict.detail)]
-        else:
-            same = [finding for finding in alike if matches(core(finding.needs), trial.features)]
-        if same or (alike and len(self.new) >= _REDUCTIONS):
-            finding = same[0] if same else alike[-1]
+        finding = next((finding for finding in self.new if _accounts_for(finding, trial)), None)
+        if finding is None and len(self.new) >= _REDUCTIONS:
+            alike = (finding for finding in reversed(self.new) if family(finding.kind) == family(trial.verdict.kind))
+            finding = next(alike, None)
+        if finding is not None:
             finding.count += 1
             return finding
         before = {"cases": len(self._record.cases), "seconds": time.monotonic() - self._started}
@@ -140,12 +151,28 @@ class Hunt:
 
         def is_same_fault(other: Trial) -> bool:
             same_words = kind != "refused" or gist(other.verdict.detail) == gist(trial.verdict.detail)
-            return other.verdict.kind == kind and same_words and self._issue_for(other) is None
+            if other.verdict.kind != kind or not same_words or self._issue_for(other):
+                return False
+            return not any(explains(finding.misreading, other) for finding in self.new if finding.misreading)
 
         reduction = reduce(trial, is_same_fault)
         if kind == "hang" and self.referee.trial(reduction.trial.case).verdict.kind != "hang":
             reduction = Reduction(trial, {})  # shrinking is hasty, and took a slow case for a hung one
         return new_finding(trial, reduction)
+
+    def _confirm(self) -> None:
+        """A repro script starts afresh, so check that each new finding does not rest on what ran before it."""
+        referee = self.referee
+        doubtful = [
+            finding for finding in self.new if finding.kind in _RESULT_KINDS and finding.id not in referee.confirmed
+        ]
+        if doubtful:
+            referee.worker.restart()
+        for finding in doubtful:
+            if referee.trial(parse_case(finding.case)).verdict.failed:
+                referee.confirmed.add(finding.id)
+            else:
+                self.new[self.new.index(finding)] = stateful(finding)
 
     def _stamped(self, finding: Finding) -> Finding:
         finding.first_seen_after = {"cases": len(self._record.cases), "seconds": time.monotonic() - self._started}

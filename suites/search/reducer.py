@@ -1,6 +1,6 @@
 """Shrinks a failing case, and learns from the steps that fail to what the fault needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ _STEPS = {"crash": 150, "hang": 80}
 _USUAL_STEPS = 600
 _HASTE_ON_HANGS = 20
 _OTHER_SEEDS = 3
+_ORDINARY_DATA = ("exact", "dense", "negative", "sparse", "width", "long")  # a fault on one shows on others
 _LUCK_FREE = ("ramp", "long")
 
 
@@ -23,6 +24,7 @@ _LUCK_FREE = ("ramp", "long")
 class Reduction:
     trial: Trial
     needs: dict[str, Any]  # the features whose loss made the smallest case pass, with their values
+    trail: Sequence[Trial] = ()  # the larger cases that failed on the way
 
 
 def reduce(trial: Trial, is_same_fault: Callable[[Trial], bool]) -> Reduction:
@@ -63,7 +65,9 @@ def reduce(trial: Trial, is_same_fault: Callable[[Trial], bool]) -> Reduction:
         else:
             position, stalled = position + 1, stalled + 1
     passing = [other for case in candidates if (other := tried.get(format_case(case))) and not other.verdict.failed]
-    return Reduction(trial, _needs(trial, [other for other in passing if other.verdict.kind != "unsupported"], trail))
+    return Reduction(
+        trial, _needs(trial, [other for other in passing if other.verdict.kind != "unsupported"], trail), trail
+    )
 
 
 def _needs(trial: Trial, passing: list[Trial], failing: list[Trial]) -> dict[str, Any]:
@@ -74,8 +78,9 @@ def _needs(trial: Trial, passing: list[Trial], failing: list[Trial]) -> dict[str
         name: value
         for name, value in trial.features.items()
         if name not in ("op", "rule", "chain")
+        and not (name == "recipe" and value in _ORDINARY_DATA)
         and value != FEATURES[name].plain
         and any(is_lost(name, value, other) for other in passing)
         # A feature that came about only on the way down is no part of the fault.
-        and (name == "recipe" or not any(is_lost(name, value, other) for other in failing))
+        and not any(is_lost(name, value, other) for other in failing)
     }

@@ -48,6 +48,7 @@ class Referee:
     def __init__(self, adapter: Adapter, python: str | None = None, *, one_reading: bool = False) -> None:
         self.adapter, self.worker, self.one_reading = adapter, Worker(adapter, python), one_reading
         self.avoided: list[Conditions] = []  # cases that match are not run; each fatality costs a restart
+        self.confirmed: set[str] = set()  # findings that were seen to fail in a fresh worker
         self._lacks: dict[tuple[Any, ...], str] = {}
         self._has_answered = False
 

@@ -8,13 +8,13 @@ from typing import Any
 from ...oracle import operators as ops
 from ...oracle.case import Case
 from ...oracle.context import InvalidArgument
-from ...oracle.dtypes import FLOATS, Shape, holds
+from ...oracle.dtypes import Shape, holds
 from ...oracle.notation import defaults, stated
 from ...oracle.operators.pad import flat_pads
 from ...oracle.problem import Problem
 
 _AT_LEAST_ONE = ("kernel", "strides", "dilations", "input_dilations", "image", "target", "output_size", "output_shape")
-_NOT_SIZES = ("axes", "factors", "value_shape", "group", "filters")
+_NOT_SIZES = ("axes", "factors", "by_channel", "value_shape", "group", "filters")
 
 
 def simpler_cases(problem: Problem) -> Iterator[Case]:
@@ -56,16 +56,16 @@ def _plainer_settings(case: Case) -> Iterator[Case]:
             yield replace(case, **{name: ()})  # type: ignore[arg-type]
             yield from (replace(case, **{name: (*value[:i], *value[i + 1 :])}) for i in range(len(value)))  # type: ignore[arg-type]
         elif name == "dtype":
-            if all(holds("float32", node.value or 0) for node in case.nodes if isinstance(node, ops.Pad)):
+            if all(
+                node.value is None or holds("float32", node.value) for node in case.nodes if isinstance(node, ops.Pad)
+            ):
                 yield replace(case, dtype="float32")
             if any(op in ("ConvInteger", "QLinearConv") for op in case.ops) and value != "uint8":
                 yield replace(case, dtype="uint8")
         elif name not in ("shape", "nodes"):
             yield replace(case, **{name: defaults(Case)[name]})
-    if case.recipe not in ("ramp", "exact"):
-        yield replace(case, recipe="exact")
-        if case.recipe != "negative" and case.dtype in FLOATS:
-            yield replace(case, recipe="negative")
+    if case.recipe not in ("ramp", "negative"):
+        yield from (replace(case, recipe=recipe) for recipe in ("negative", "exact") if recipe != case.recipe)
 
 
 def _fewer_axes(case: Case) -> Iterator[Case]:
@@ -99,7 +99,7 @@ def _simpler_nodes(node: ops.Operator, shape: Shape, problem: Problem) -> Iterat
     if isinstance(node, ops.Pad) and node.axes and not problem.invalid:
         yield replace(node, pads=flat_pads(node.pairs(len(shape), problem.context())), axes=(), axes_dtype="int64")
     for name in values:
-        if plain[name] is not MISSING and name not in ("axes", "group", "filters"):
+        if plain[name] is not MISSING and name not in ("axes", "group", "filters", "factors", "by_channel"):
             yield replace(node, **{name: plain[name]})
     if isinstance(node, ops.WindowOperator) and node.auto_pad != "NOTSET" and not problem.invalid:
         axes = node.axes(shape, problem.context())

@@ -128,4 +128,4 @@ def _checked(ops: tuple[str, ...], dialect: str) -> tuple[str, ...]:
     choose(dialect, DIALECTS, "dialect")
     if not ops:
         raise ValueError(f"Name an operator: {', '.join(NODES)}.")
-    return tuple(choose(op, NODES, "operator") for op in ops)
+    return tuple(choose(op, [*NODES, "Mul"] if ops[1:] else NODES, "operator") for op in ops)

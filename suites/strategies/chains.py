@@ -14,14 +14,18 @@ _CHAIN = knobs(own_padding=(False, True), needs_pad=one_in(3))
 
 
 def draw_chain(dice: Dice, names: tuple[str, ...], setting: Setting) -> tuple[Shape, tuple[ops.Operator, ...]]:
-    """An operator alone, after a Pad or a Slice, or before a Slice."""
+    """An operator alone, after a Pad or a Slice, or before a Slice or a Mul."""
     if len(names) == 1:
         shape, node = NODES[names[0]](dice, setting)
         return shape, (node,)
-    if len(names) != 2 or (names[0] not in ("Pad", "Slice") and names[1] != "Slice"):
-        raise ValueError(f"A chain is Pad or Slice then an operator, or an operator then Slice; not {'+'.join(names)}.")
+    if len(names) != 2 or (names[0] not in ("Pad", "Slice") and names[1] not in ("Slice", "Mul")):
+        raise ValueError(
+            f"A chain is Pad or Slice then an operator, or an operator then Slice or Mul; not {'+'.join(names)}."
+        )
     if names[0] not in ("Pad", "Slice"):
         shape, node = NODES[names[0]](dice, replace(setting, op=names[0]))
+        if names[1] == "Mul":  # powers of two, so that folding them into the weights changes no rounding
+            return shape, (node, ops.Mul(by_channel=dice.choice(((2.0,), (2.0, -1.0, 4.0), (0.5, 2.0)))))
         try:
             return shape, (node, draw_slice(dice, node.output_shape_of(shape, Context(setting.dialect, lenient=True))))
         except InvalidArgument:

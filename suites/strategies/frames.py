@@ -52,6 +52,7 @@ _GROWTH = knobs(
     first=ANY,
     second=ANY,
     third=ANY,
+    plain_stride=(None, None, 1, 1, 2, 2),
     vast=one_in(8),
 )
 
@@ -139,9 +140,11 @@ def _pad_and_size(axis: SimpleNamespace, padding: str, needs: Needs) -> None:
 
 def _grow(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
     what, axes, last = k.what, frame.axes, frame.axes[-1]
-    if k.form:  # pointwise, 3x3 and the like have kernels of their own
+    if k.form:  # pointwise, 3x3 and the like, at stride 1 or 2, have kernels of their own
         for axis in axes:
             axis.kernel = k.form
+            if k.plain_stride:
+                axis.stride, axis.dilation = k.plain_stride, 1
     tile, vector, other = pick(BESIDE_TILES, k.first), pick(BESIDE_VECTORS, k.second), pick(BESIDE_VECTORS, k.third)
     if what in ("both", "everything", "grouped"):
         frame.channels, frame.filters = (tile if what == "both" and k.vast else vector), other

@@ -128,9 +128,10 @@ def _causal_conv(dice: Dice, setting: Setting) -> Drawn:
 
 
 def _power(setting: Setting, number: int) -> float:
-    # ONNX has fractional powers at opset 1 alone, which lacks most other attributes.
-    fractional = (1.5, inf) if setting.dialect == "torch" else (1.5,) * (number % 8 == 2)
-    return pick((2, 2, 2, 1, 1, 3, 3, 4, 5, 2, *fractional), number // 2)
+    # ONNX has fractional powers at opset 1 alone, which lacks bfloat16 and most of LpPool's attributes.
+    in_onnx = setting.op == "GlobalLpPool" and setting.dtype != "bfloat16"
+    unusual = (1.5, inf) if setting.dialect == "torch" else (1.5,) * in_onnx
+    return pick((2, 2, 2, 1, 1, 3, 3, 4, 5, 2, *unusual), number)
 
 
 def _sliding_pool(dice: Dice, setting: Setting) -> Drawn:

@@ -23,7 +23,7 @@ _RISING = sorted(set(_OPSETS))
 _SETTINGS = knobs(
     recipe=ANY,
     opset=_OPSETS,
-    layout=weighted({"contiguous": 10, "channels-last": 4, "strided": 1, "offset": 1}),
+    layout=weighted({"contiguous": 9, "channels-last": 4, "strided": 2, "offset": 2}),
     runtime=weighted(
         {
             (): 7,
@@ -35,7 +35,7 @@ _SETTINGS = knobs(
     ),
     computed=one_in(10),
     explicit=one_in(3),
-    rerun=weighted({"none": 12, "same": 1, "values": 2, "shapes": 1}),
+    rerun=weighted({"none": 13, "same": 2, "values": 2, "shapes": 2}),
     gradients=ANY,
     seed=ANY,
     more_seed=ANY,
@@ -52,6 +52,8 @@ def dtypes_of(ops: tuple[str, ...], dialect: str, *, floats_only: bool = False) 
     names = [name for name in allowed[0] if all(name in others for others in allowed)]
     if floats_only:
         names = [name for name in names if name in FLOATS]
+    elif "Slice" in ops:
+        names = [name for name in names if name in (*FLOATS, "int64", "uint8")]
     elif not all(OPERATORS[op].moves_only for op in ops):
         names = [name for name in names if name not in ("bool", "string")]  # nothing says what their sums are
     # Among many types, the floats and int64 keep their share. Among few, every type has kernels of its own.
@@ -68,6 +70,8 @@ def _recipes(ops: tuple[str, ...], dtype: str, scale: str, gradients: bool) -> l
         return weighted(
             {"exact": 3, "dense": 1 + quantised, "negative": 1, "ties": 1, "huge": 2 * (quantised or not sums)}
         )
+    if "Mul" in ops:  # folding it moves the point at which sums overflow or underflow
+        return ["exact", "exact", "dense"]
     if scale == "long":
         return weighted({"long": 4, "exact": 2, "sparse": 2, "width": dtype.endswith("16")})
     if gradients:
@@ -82,7 +86,7 @@ def _recipes(ops: tuple[str, ...], dtype: str, scale: str, gradients: bool) -> l
     }
     weights |= {"infinite": 1 if sums else 3, "nan": 1, "tiny": 1, "huge": 1}
     if sums:
-        weights |= {"sparse": 2 if scale == "small" else 4, "width": dtype.endswith("16")}
+        weights |= {"sparse": 2 if scale == "small" else 4, "width": 2 * dtype.endswith("16")}
     if "DeformConv" in ops:  # nothing says whether a neighbour whose share is 0 is read
         weights |= {"infinite": 0, "nan": 0, "huge": 0}
     return weighted(weights | {"nonfinite-weights": ops in (("Conv",), ("ConvTranspose",))})
