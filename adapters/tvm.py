@@ -1,0 +1,117 @@
+"""Apache TVM: its own Relax operators, on the CPU or on CUDA, and its ONNX front end."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import ClassVar
+
+from ..oracle.case import Case
+from ..oracle.context import Arithmetic
+from ..oracle.dtypes import COMPLEX, FLOATS, SMALL_INTEGERS, Array, as_bits, dtype_name
+from ..oracle.problem import Problem
+from .base import GUEST, KNOWN, Adapter, Option, Program, Unsupported
+from .onnx import OnnxAdapter
+from .script import Script
+from .tvm_calls import WRITERS, has_runtime_value
+
+_ARGUMENTS = {"w": "weights", "b": "bias"}
+
+
+class _TvmAdapter(Adapter):
+    install = "pip install apache-tvm"
+    known_issues = KNOWN / "tvm.toml"
+    infers_shapes = True
+    budget = 0.03  # it compiles every case
+    time_limit = 30.0
+    own_options: ClassVar[Mapping[str, Option]] = {
+        "target": Option("llvm", 'The target: a name, or JSON such as {"kind": "llvm", "mcpu": "znver3"}'),
+        "pipeline": Option("default", "The passes: tvm.compile's, or the target's, which fuse", ("default", "target")),
+    }
+
+
+def _require_supported(case: Case) -> None:
+    if case.dtype in ("string", *COMPLEX):
+        raise Unsupported(f"it has no {case.dtype} tensors")
+    if case.dtype in (*SMALL_INTEGERS, "float4_e2m1fn"):
+        raise Unsupported("it has no kernels for elements below a byte")
+    if any(getattr(node, "indices", False) for node in case.nodes):
+        raise Unsupported("its max pools give no indices")
+
+
+class Tvm(_TvmAdapter):
+    name = "tvm"
+    driver = GUEST / "tvm_driver.py"
+    operators = tuple(WRITERS)
+    ignores = ("opset", "explicit")
+    extra_dtypes: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "Conv": ("int8",),
+        "ConvTranspose": ("int8",),
+        "AdaptiveAveragePool": FLOATS,
+    }
+
+    def normalised(self, case: Case) -> Case:
+        # Pads are attributes. Tensors are dense, so the only other layout is the one that operators take by name.
+        runtime = tuple(name for name in case.runtime if name != "pads")
+        layout = case.layout if case.layout == "channels-last" else "contiguous"
+        return super().normalised(replace(case, runtime=runtime, layout=layout))
+
+    def translate(self, problem: Problem) -> Program:
+        case = problem.case
+        _require_supported(case)
+        program = Script(problem).program(WRITERS, literals=() if has_runtime_value(case) else ("value",))
+        inputs = {name: array for name, array in program.inputs.items() if _is_input(name, case)}
+        code = {
+            "source": program.code["source"],
+            "parameters": [
+                (name, dtype_name(array.dtype), _sizes(name, array, case)) for name, array in inputs.items()
+            ],
+            "constants": {name: as_bits(array) for name, array in program.inputs.items() if name not in inputs},
+        }
+        return Program(code, inputs, program.composed)
+
+
+def _is_input(name: str, case: Case) -> bool:
+    operand = name.rstrip("0123456789")
+    return operand in ("x", "value") or _ARGUMENTS.get(operand, "weights") in case.runtime
+
+
+def _sizes(name: str, array: Array, case: Case) -> list[int | str]:
+    """A module that is rerun on other shapes has symbolic sizes, but for the channels."""
+    symbolic = name == "x" and case.rerun == "shapes" and array.ndim > 2
+    return [f"n{axis}" if symbolic and axis != 1 else size for axis, size in enumerate(array.shape)]
+
+
+class TvmCuda(Tvm):
+    name = "tvm-cuda"
+    install = "pip install apache-tvm cuda-bindings"
+    budget = 0.005
+    time_limit = 120.0
+    own_options: ClassVar[Mapping[str, Option]] = {
+        "compiler": Option("nvrtc", "What compiles the CUDA code", ("nvrtc", "nvcc")),
+        # CUDA maps far more memory than it uses.
+        "memory_limit": Option("0", "The worker's memory cap in GiB; 0 for none", numeric=True),
+    }
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options |= {"target": "cuda", "pipeline": "target"}
+
+    def arithmetic(self, problem: Problem) -> Arithmetic:
+        declared = super().arithmetic(problem)
+        # TVM compiles CUDA with fast-math, which flushes float32's subnormals. bfloat16 shares its exponent.
+        return replace(declared, flush_subnormals=True) if problem.case.dtype in ("float32", "bfloat16") else declared
+
+
+class TvmOnnx(_TvmAdapter, OnnxAdapter):
+    name = "tvm-onnx"
+    driver = GUEST / "tvm_onnx_driver.py"
+    operators = (
+        *("Pad", "Slice", "Mul", "Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool", "MaxUnpool"),
+        *("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"),
+    )
+    ignores = ("layout",)
+
+    def translate(self, problem: Problem) -> Program:
+        _require_supported(problem.case)
+        if "pads" in problem.case.runtime and "Pad" in problem.case.ops:
+            raise Unsupported("it says that it does not support dynamic pads")
+        return super().translate(problem)
