@@ -62,7 +62,8 @@ def summed(
             *factors, offset = (np.where(np.isfinite(array), array, 0) for array in (*factors, offset))
         total = add_up(*factors)
         scale = 1 if divisor is None else np.abs(divisor)
-        answer = Answer((total if divisor is None else total / divisor) + offset)
+        value = total if divisor is None else total / divisor
+        answer = Answer(value if bias is None else value + offset)
         if context.arithmetic is not None and total.size:
             size = add_up(*map(np.abs, factors)) + np.abs(offset)
             if first.bounds or divisor is not None or roundings or not _is_exact(context, factors, offset, size):

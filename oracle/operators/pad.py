@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self, Unpack
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
 from ..answer import Answer
 from ..context import Context, InvalidArgument, require_length, require_name
 from ..dtypes import Array, Scalar, Shape, dtype_name, scalar
+from ..margins import Margin, apply_margins, margins_adjoint, resolve_margin
 from ..recipes import Data
 from ..sums import by_plane, rounding_error, summed
 from .base import Call, Conventions, Features, Operands, Operator, at_least_empty
@@ -16,24 +17,6 @@ from .base import Call, Conventions, Features, Operands, Operator, at_least_empt
 MODES = ("constant", "reflect", "edge", "wrap", "symmetric")
 
 Interval = tuple[Array, Array]
-
-
-class Margin(NamedTuple):
-    """What happens to one axis. A negative begin or end crops."""
-
-    size: int
-    begin: int
-    end: int
-    interior: int
-    crop_first: bool
-
-    @property
-    def dilated(self) -> int:
-        return self.size + max(self.size - 1, 0) * self.interior
-
-    @property
-    def length(self) -> int:
-        return self.begin + self.dilated + self.end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +47,7 @@ class Pad(Operator):
         if self.interior and (min(interior) < 0 or self.mode != "constant"):
             raise InvalidArgument("known-name", f"interior={list(interior)} with mode={self.mode!r}")
         return [
-            _margin(size, begin, end, between, self.mode, context)
+            resolve_margin(size, begin, end, between, self.mode, context)
             for size, (begin, end), between in zip(shape, self.pairs(len(shape), context), interior, strict=True)
         ]
 
@@ -86,34 +69,31 @@ class Pad(Operator):
         return {"value": np.full(at_least_empty(self.value_shape), scalar(self.value, data.dtype))}
 
     def forward(self, x: Answer, operands: Operands, context: Context) -> dict[str, Answer]:
-        move = self._mover(x.value.shape, context)
-        fill = operands["value"].reshape(()) if "value" in operands else scalar(None, dtype_name(x.value.dtype))
-        return {"y": x.moved(move, fill[()])}
+        margins = self.margins(x.value.shape, context)
+        value = operands["value"].reshape(()) if "value" in operands else scalar(None, dtype_name(x.value.dtype))
+        return {"y": x.moved(lambda array, fill: apply_margins(array, margins, self.mode, fill), value[()])}
 
     def backward(self, dy: Answer, x: Answer, operands: Operands, wrt: str, context: Context) -> Answer:
         """Each element of the input, or the pad value, collects the gradient of all its copies."""
-        shape, count = x.value.shape, x.value.size
-        sources = self._mover(shape, context)(np.arange(count).reshape(shape), count).reshape(-1)
+        shape, margins = x.value.shape, self.margins(x.value.shape, context)
 
-        def collect(array: Array) -> Array:
-            totals = np.bincount(sources, array.reshape(-1), count + 1).astype(np.float64, copy=False)
-            return totals[:-1].reshape(shape) if wrt == "x" else totals[-1:].reshape(self.value_shape)
+        def filled() -> Array:
+            return apply_margins(np.zeros(shape, bool), margins, self.mode, True)
 
-        gradient = summed(context, collect, dy)
-        moves_planes = any(map(any, self.pairs(len(shape), context)[:2]))
-        if dy.bounds and dy.totals and wrt == "x" and not (moves_planes or self.interior):
-            filled = (sources == count).reshape(dy.value.shape)
-            _keep_totals(gradient, dy.bounds, dy.totals, collect, filled, context)
-        return gradient
+        def collect(array: Array, fill: object = 0) -> Array:
+            return margins_adjoint(array, shape, margins, self.mode, fill)
+
+        if wrt == "value":
+            mask = filled()
+            return summed(context, lambda array: np.sum(array[mask]).reshape(self.value_shape), dy)
+        copies = self.mode != "constant" and max(self.pads) > 0
+        dx = summed(context, collect, dy) if copies else dy.moved(collect)
+        if dy.bounds and dy.totals and not (self.interior or any(map(any, self.pairs(len(shape), context)[:2]))):
+            _keep_totals(dx, dy.bounds, dy.totals, collect, filled(), context)
+        return dx
 
     def gradients(self) -> tuple[str, ...]:
         return ("x",) if self.value is None or self.mode != "constant" else self.differentiable
-
-    def _mover(self, shape: Shape, context: Context) -> Callable[[Array, object], Array]:
-        margins = self.margins(shape, context)
-        if self.mode == "constant":
-            return lambda array, fill: _embed(array, margins, fill)
-        return lambda array, fill: _extend(array, margins, self.mode)
 
     def features(self, shape: Shape, context: Context) -> Features:
         pairs = self.pairs(len(shape), context)
@@ -175,73 +155,6 @@ def _keep_totals(
         totals[0] - by_plane(high * filled) - by_plane(error),
         totals[1] - by_plane(low * filled) + by_plane(error),
     )
-
-
-def _margin(size: int, begin: int, end: int, interior: int, mode: str, context: Context) -> Margin:
-    margin = Margin(size, begin, end, interior, True)
-    if not begin and not end:
-        return margin
-    values = f"{mode} pads {begin}, {end} on {size} elements"
-    kept, extension = margin.dilated + min(begin, 0) + min(end, 0), max(begin, end)
-    if margin.length < 0:
-        raise InvalidArgument("pad-negative-size", values)
-    if mode == "constant":
-        if kept < 0:
-            context.reading("constant-over-crop", values)
-        return margin
-    if size == 0:
-        raise InvalidArgument("pad-empty-axis", values)
-    if extension <= 0:
-        if kept == 0 and mode != "wrap":
-            context.reading("crop-to-nothing", values)
-        return margin
-    # Reflection skips the edge element, so it runs out one element sooner.
-    shortfall = int(mode == "reflect")
-    if mode != "edge" and extension > size - shortfall:
-        context.reading(f"{mode}-beyond-axis", values)
-    if kept <= 0:
-        reading = context.reading("crop-all-then-extend", values)
-    elif mode != "edge" and kept < size and extension > kept - shortfall:
-        reading = context.reading("wrap-beyond-crop" if mode == "wrap" else "reflect-into-crop", values)
-    else:
-        return margin
-    return margin._replace(crop_first=reading != "pad-first")
-
-
-def _embed(x: Array, margins: Sequence[Margin], fill: object) -> Array:
-    """Constant padding: the surviving elements, written into a tensor of fill."""
-    y = np.empty([margin.length for margin in margins], x.dtype)
-    y[...] = fill
-    sources, targets = [], []
-    for size, begin, end, interior, _ in margins:
-        step = interior + 1
-        first = max(-(begin // step), 0)
-        count = max(size + min(end // step, 0) - first, 0)
-        sources.append(slice(first, first + count))
-        targets.append(slice(begin + first * step, begin + (first + count) * step, step))
-    y[tuple(targets)] = x[tuple(sources)]
-    return y
-
-
-def _extend(x: Array, margins: Sequence[Margin], mode: str) -> Array:
-    changed = [(axis, margin) for axis, margin in enumerate(margins) if margin.begin or margin.end]
-    # The last axis first: it is the slowest to gather along, and the tensor only grows.
-    for axis, (size, begin, end, _, crop_first) in reversed(changed):
-        first = max(-begin, 0) if crop_first else 0
-        count = size - first - max(-end, 0) if crop_first else size
-        x = x.take(first + _folded(np.arange(-begin, size + end) - first, max(count, 1), mode), axis)
-    return x if changed else x.copy()
-
-
-def _folded(positions: Array, size: int, mode: str) -> Array:
-    """The element of `size` that each position, inside or outside, copies."""
-    if mode == "wrap":
-        return positions % size
-    if mode == "edge" or size == 1:
-        return np.minimum(np.maximum(positions, 0), size - 1)
-    repeats_edge = int(mode == "symmetric")
-    period = 2 * (size - 1 + repeats_edge)
-    return np.asarray(np.minimum(positions % period, period - repeats_edge - positions % period))
 
 
 class PadOptions(Conventions, total=False):
