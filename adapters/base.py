@@ -12,6 +12,7 @@ from ..oracle.case import Case
 from ..oracle.context import Arithmetic
 from ..oracle.dtypes import FLOATS, Array, as_bits, float_format
 from ..oracle.errors import UserError
+from ..oracle.expectation import Expectation
 from ..oracle.notation import defaults
 from ..oracle.problem import Problem
 from ..oracle.spelling import nearest
@@ -105,6 +106,10 @@ class Adapter:
             convolves and self.options["transform"] == "on",
             self.options["flush_subnormals"] == "on",
         )
+
+    def extra_files(self, expectation: Expectation) -> dict[str, str]:
+        """Texts to put beside a finding's repro.py, by file name."""
+        return {}
 
     def normalised(self, case: Case) -> Case:
         """The case without the settings that mean nothing to this backend."""

@@ -37,11 +37,15 @@ class Declared(Adapter):
         for name, value in given.items():
             if not isinstance(value, DECLARATIONS[name]):
                 raise ValueError(f"{name} must be a {DECLARATIONS[name][0].__name__}, not {value!r}.")
+        if any(type(rank) is not int for rank in given.get("ranks", ())):
+            raise ValueError(f"ranks must be a list of whole numbers, not {given['ranks']!r}.")
         self.dialect = choose(given.get("dialect", "onnx"), DIALECTS, "dialect")
         self.budget = given.get("budget", 1.0)
         self.ignores = _ONLY_ONNX if given.get("any_layout") else (*_ONLY_ONNX, "layout")
         self._validates, self._ranks = given.get("validates", False), given.get("ranks")
         self._dtypes = _dtypes_by_operator(given.get("dtypes", ("float32",)))
+        if isinstance(given.get("dtypes"), dict):  # types listed by operator are drawn even if the dialect lacks them
+            self.extra_dtypes = {op: tuple(names) for op, names in self._dtypes.items()}  # type: ignore[misc]
         for name, value in given.get("options", {}).items():
             self.set_option(choose(name, self.all_options(), "option"), str(value))
 

@@ -49,7 +49,9 @@ class Functions(Declared):
                 "convform.adapters.Adapter. `convform new-adapter NAME` writes an example."
             )
         self.gradients = any(key.endswith("_grad") for key in self._takes)
-        self.name = name or str(constants.get("name", path.stem))
+        self.name = name or str(
+            constants.get("name", path.resolve().parent.name if path.stem == "__init__" else path.stem)
+        )
         self.install = str(constants.get("install", ""))
         self.known_issues = path.parent / str(constants["known_issues"]) if "known_issues" in constants else None
         self.declare(constants, str(path))

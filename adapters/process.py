@@ -1,7 +1,9 @@
 """The host's side of a worker: started on demand, fed in batches, and replaced when it dies or hangs."""
 
 import os
+import re
 import resource
+import select
 import signal
 import subprocess
 import threading
@@ -11,7 +13,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from ..oracle.judge import FATAL, Outcome
 from .base import Adapter, BackendError
@@ -32,6 +34,10 @@ class AdapterFault(Exception):
     """The adapter's own translation is wrong. That is no finding."""
 
 
+class NotInstalled(BackendError):
+    """A module that the driver imports is missing."""
+
+
 class _Gone(Exception):
     def __init__(self, kind: str, message: str) -> None:
         self.outcome = Outcome(failure=kind, message=message)
@@ -50,6 +56,12 @@ class Worker:
         self._in_flight: Batch | None = None
         self._description: dict[str, Any] = {}
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
     def describe(self) -> dict[str, Any]:
         """The backend's version, and whatever else its driver records. Raises BackendError if it cannot start."""
         if not self._description:
@@ -60,7 +72,7 @@ class Worker:
         """Start on the requests, and return at once. `wait` fills in the batch."""
         message = wire.encode({"requests": requests})
         self.wait()
-        self._started().send(message)
+        self._started().send(message, max(limits, default=0))
         self._in_flight = Batch(limits)
         return self._in_flight
 
@@ -101,7 +113,7 @@ class Worker:
                 self._process = _Process(
                     command, {**QUIET, **adapter.environment}, float(adapter.options["memory_limit"])
                 )
-                self._process.send(wire.encode({"describe": adapter.options}))
+                self._process.send(wire.encode({"describe": adapter.options}), _STARTUP_SECONDS)
                 reply = self._process.receive(_STARTUP_SECONDS)
             except OSError as error:
                 raise BackendError(f"Cannot start {command[0]}: {error.strerror}. Check its path.") from None
@@ -109,7 +121,7 @@ class Worker:
                 reply = {"error": gone.outcome.message}
             if "error" in reply:
                 self.stop()
-                raise BackendError(self._why_unusable(reply))
+                raise (NotInstalled if reply.get("missing") else BackendError)(self._why_unusable(reply))
             self._description = reply
         assert self._process is not None
         return self._process
@@ -117,7 +129,8 @@ class Worker:
     def _why_unusable(self, reply: dict[str, Any]) -> str:
         name, missing = self.adapter.name, reply.get("missing")
         if not missing:
-            return f"The backend {name} cannot start: {' '.join(str(reply['error']).split())[-400:]}"
+            cause = " ".join(re.sub("^(RuntimeError|ValueError|Failure): ", "", str(reply["error"])).split())
+            return f"The backend {name} cannot start: {cause[-400:]}"
         if self._python:
             return f"The backend {name} needs {missing}; install it in the environment of {self._python}."
         remedy = self.adapter.install or "install it, put it on PYTHONPATH, or pass --python"
@@ -150,12 +163,20 @@ class _Process:
         self._logger.start()
         threading.Thread(target=self._read_frames, args=(self._child.stdout,), daemon=True).start()
 
-    def send(self, message: bytes) -> None:
+    def send(self, message: bytes, seconds: float) -> None:
+        """Gives up on a child that has died or does not read. `receive` then reports which."""
         assert self._child.stdin is not None
         self._log.clear()
-        with suppress(BrokenPipeError):  # `receive` reports the death
-            self._child.stdin.write(message)
-            self._child.stdin.flush()
+        pipe, rest, deadline = self._child.stdin.fileno(), memoryview(message), time.monotonic() + seconds
+        os.set_blocking(pipe, False)
+        writable = select.poll()
+        writable.register(pipe, select.POLLOUT)
+        with suppress(BrokenPipeError):
+            while rest:
+                if writable.poll(200):
+                    rest = rest[os.write(pipe, rest) :]
+                elif self._child.poll() is not None or time.monotonic() > deadline:
+                    return
 
     def receive(self, seconds: float) -> dict[str, Any]:
         frame = self._next_frame(seconds)

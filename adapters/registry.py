@@ -64,13 +64,17 @@ def load_adapter(name: str) -> Adapter:
         adapter = pkgutil.resolve_name(f"{__package__}.{BUILT_IN[name.lower()]}")()
     elif name.startswith("onnx:") and name != "onnx:":
         adapter = pkgutil.resolve_name(f"{__package__}.onnx:OnnxModule")(name.removeprefix("onnx:"))
+    elif name.startswith("exec:"):
+        adapter = pkgutil.resolve_name(f"{__package__}.program:Exec")(name.removeprefix("exec:"))
     elif name.endswith(".py"):
         adapter = _from_file(Path(name).expanduser())
     elif name in (plugins := entry_points(group=ENTRY_POINTS)).names:
         adapter = _from_entry_point(plugins[name])
     else:
         hint = nearest(name, backend_names())
-        raise BackendError(f"Unknown backend {name!r}; {hint} onnx:MODULE and path/to/adapter.py work too.")
+        raise BackendError(
+            f"Unknown backend {name!r}; {hint} onnx:MODULE, exec:COMMAND and path/to/adapter.py work too."
+        )
     return adapter
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from .process import QUIET
 from .script import literal
 
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
-_STARTUP_SECONDS = 30
+_NEIGHBOUR_TEXT = re.compile(r'Path\(__file__\)\.with_name\("([\w.]+)"\)\.read_text\(\)')
+_FUTURE = "from __future__ import annotations\n"  # allowed only at the top
 
 
 def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
@@ -24,12 +26,14 @@ def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
     alternatives = list(islice(expectation, 64))
     accepted = {_data(item.expected or None): None for item in alternatives if item.expected or item.undecided}
     may_refuse = any(item.refusal for item in alternatives)
-    seconds = round(adapter.seconds_for(problem)) + _STARTUP_SECONDS
+    seconds = ceil(adapter.seconds_for(problem))
     comment = "".join(f"# {_printable(line)}".rstrip() + "\n" for line in notes.splitlines())
     inlined: set[Path] = set()
+    sources = "\n".join([*_sources(GUEST / "reproduce.py", inlined), *_sources(adapter.driver, inlined)])
     return "\n".join(
         [
             '"""Exits with 1 while the fault is there, with 0 once it is gone, and with 2 without the backend."""\n',
+            *([_FUTURE] if _FUTURE in sources else []),
             comment,
             "import os\nimport sys\n\nimport numpy as np\n",
             'inf, nan = float("inf"), float("nan")',
@@ -43,8 +47,7 @@ def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
             "]\n",
             "# An error out here, such as a missing backend, must not look like the fault.",
             "sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(2))\n",
-            *_sources(GUEST / "reproduce.py", inlined),
-            *_sources(adapter.driver, inlined),
+            sources.replace(_FUTURE, ""),
             'if __name__ == "__main__":',
             f"    sys.exit(reproduce(REQUEST, ACCEPTED, may_refuse={may_refuse}, seconds={seconds}))\n",
         ]
@@ -52,13 +55,15 @@ def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
 
 
 def _sources(path: Path, inlined: set[Path]) -> Iterator[str]:
-    """The file's text after that of the files that it imports relatively, each once."""
+    """The file's text after that of the files that it imports relatively, each once. Texts that it reads go inline."""
     if path not in inlined:
         inlined.add(path)
         text = path.read_text(encoding="utf-8-sig")
         for dots, module in _RELATIVE_IMPORT.findall(text):
             yield from _sources(path.parents[len(dots) - 1].joinpath(*module.split(".")).with_suffix(".py"), inlined)
-        yield f"# {'-' * 20} {_printable(path.name)}\n" + _RELATIVE_IMPORT.sub("", text) + "\n"
+        text = _RELATIVE_IMPORT.sub("", text)
+        text = _NEIGHBOUR_TEXT.sub(lambda name: _data(path.with_name(name[1]).read_text(encoding="utf-8")), text)
+        yield f"# {'-' * 20} {_printable(path.name)}\n" + text + "\n"
 
 
 def _data(value: Any) -> str:

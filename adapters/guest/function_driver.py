@@ -9,7 +9,7 @@ from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 
-from .harness import TranslationError
+from .harness import Failure, TranslationError
 
 MODULES: Dict[str, Any] = {}  # by file
 
@@ -59,7 +59,7 @@ def _wanted(gradients: Any, call: Dict[str, Any]) -> Dict[str, Any]:
         raise TranslationError(call["function"] + ' must return a dictionary by argument name, such as {"x": dx}')
     for name in call["wanted"]:
         if gradients.get(name) is None:
-            raise NotImplementedError("{} gives no gradient for {}".format(call["function"], name))
+            raise Failure("unsupported", "{} gives no gradient for {}".format(call["function"], name))
     return {name: gradients[name] for name in call["wanted"]}
 
 

@@ -14,11 +14,21 @@ from typing import Any, Dict, List
 
 import numpy as np
 
+from .wire import can_carry
+
 PROGRAM = "<program>"
 
 
 class TranslationError(Exception):
     """The adapter is at fault, not the backend."""
+
+
+class Failure(Exception):
+    """An outcome that a driver names itself: "refused", "unsupported" or "crash"."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 def define(source: str, namespace: Dict[str, Any]) -> Any:
@@ -34,6 +44,8 @@ def define(source: str, namespace: Dict[str, Any]) -> Any:
 def execute(driver: Any, request: Dict[str, Any]) -> Dict[str, Any]:
     try:
         return _answer(driver, request)
+    except Failure as error:
+        return {"failure": error.kind, "message": str(error)[:2000]}
     except Exception as error:
         unbound = isinstance(error, NameError) and traceback.extract_tb(error.__traceback__)[-1][0] == PROGRAM
         if unbound or isinstance(error, TranslationError):
@@ -81,4 +93,8 @@ def _copied(results: Any) -> List[Any]:
     """Arrays as copies, since a backend may reuse its buffers; anything else as the name of its type."""
     if not isinstance(results, (list, tuple)):
         return [type(results).__name__]
-    return [np.array(item) if isinstance(item, (np.ndarray, np.generic)) else type(item).__name__ for item in results]
+    return [_copy(item) if isinstance(item, (np.ndarray, np.generic)) else type(item).__name__ for item in results]
+
+
+def _copy(array: Any) -> Any:
+    return np.array(array) if can_carry(array.dtype) else str(array.dtype)

@@ -3,6 +3,8 @@ backend cannot be loaded."""
 
 import contextlib
 import os
+import resource
+import select
 import signal
 import subprocess
 import sys
@@ -11,12 +13,13 @@ from typing import Any, Dict, List, Optional
 from ...oracle.compare import mismatch, numbers
 from .harness import execute
 
-GONE, PRESENT, UNAVAILABLE = 10, 11, 12  # not 0 or 1, which a dying backend may exit with
+LOAD_SECONDS = 300
 
 
 def fault(reply: Dict[str, Any], accepted: List[Any], may_refuse: bool) -> Optional[str]:
     if "failure" in reply:
-        return None if may_refuse and reply["failure"] == "refused" else "it raised " + reply["message"]
+        allowed = reply["failure"] == "unsupported" or (may_refuse and reply["failure"] == "refused")
+        return None if allowed else "it raised " + reply["message"]
     if reply.get("mutated"):
         return "it changed its input " + ", ".join(reply["mutated"])
     if not accepted:
@@ -45,30 +48,61 @@ def _shown(tensor: Any) -> str:
 
 
 def reproduce(request: Dict[str, Any], accepted: List[Any], may_refuse: bool, seconds: float) -> int:
-    """Runs the case in a child process, so that a crash or a hang is reported like any other fault."""
+    """Runs the case in a child process, so that a crash or a hang is reported like any other fault.
+
+    With --in-process it runs here, for a debugger.
+    """
     if "--in-process" in sys.argv:
-        return _attempt(sys.modules["__main__"], request, accepted, may_refuse)
-    child = subprocess.Popen([sys.executable, sys.argv[0], "--in-process"], start_new_session=True)
+        pipe = int(sys.argv[-1]) if sys.argv[-1].isdigit() else os.open(os.devnull, os.O_WRONLY)
+        status = _attempt(sys.modules["__main__"], request, accepted, may_refuse, pipe)
+        os.write(pipe, str(status).encode())
+        return status
+    # A dying backend may exit with any status, so the child reports through a pipe: a dot, then its verdict.
+    reports, pipe = os.pipe()
+    command = [sys.executable, sys.argv[0], "--in-process", str(pipe)]
+    child = subprocess.Popen(command, pass_fds=[pipe], start_new_session=True)
     try:
-        status = child.wait(seconds)
-    except subprocess.TimeoutExpired:
-        print("FAULT: no answer after {:g} seconds".format(seconds))
-        return 1
+        loaded = _report(child, reports, LOAD_SECONDS) == "."
+        verdict = _report(child, reports, seconds) if loaded else "2"
+        ended = child.poll()
     finally:
         with contextlib.suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
-    if status not in (GONE, PRESENT, UNAVAILABLE):
-        print("FAULT: the process died with status {}".format(status))
-    return {GONE: 0, UNAVAILABLE: 2}.get(status, 1)
+    if not loaded:
+        print("Cannot load the backend.")
+    elif not verdict:
+        hang, crash = "no answer after {:g} seconds".format(seconds), "the process died with status {}".format(ended)
+        print("FAULT: " + (hang if ended is None else crash))
+    return int(verdict or 1)
 
 
-def _attempt(driver: Any, request: Dict[str, Any], accepted: List[Any], may_refuse: bool) -> int:
+def _report(child: Any, reports: int, seconds: float) -> str:
+    """The child's next character, or none if it dies or stalls first."""
+    for _ in range(int(seconds * 20) + 1):
+        dead = child.poll() is not None
+        if select.select([reports], [], [], 0.05)[0]:
+            return os.read(reports, 1).decode()
+        if dead:
+            break
+    return ""
+
+
+def _attempt(driver: Any, request: Dict[str, Any], accepted: List[Any], may_refuse: bool, pipe: int) -> int:
     sys.path.append(os.getcwd())
+    gibibytes = float(request["options"].get("memory_limit", 0))
+    if gibibytes:
+        with contextlib.suppress(OSError, ValueError):  # the hard limit is lower
+            resource.setrlimit(resource.RLIMIT_DATA, (int(gibibytes * 2**30), int(gibibytes * 2**30)))
     try:
         print("backend:", driver.describe(request["options"]), flush=True)
     except Exception as error:
-        print("Cannot load the backend: {!r}".format(error))
-        return UNAVAILABLE
-    found = fault(execute(driver, request), accepted, may_refuse)
-    print("FAULT: " + found if found else "OK: the backend's answer is right")
-    return PRESENT if found else GONE
+        print(repr(error), flush=True)
+        return 2
+    os.write(pipe, b".")
+    reply = execute(driver, request)
+    if reply.get("failure") == "adapter":
+        print("Cannot run the case: " + reply["message"], flush=True)
+        return 2
+    found = fault(reply, accepted, may_refuse)
+    print("FAULT: " + found if found else "OK: " + reply.get("message", "the backend's answer is right"), flush=True)
+    return 1 if found else 0

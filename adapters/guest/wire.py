@@ -23,7 +23,7 @@ def encode(message: Any) -> bytes:
             return {"tensor": "string", "shape": value.shape, "strings": [_text(item) for item in value.flat]}
         else:
             entry = {"tensor": _name(value.dtype), "shape": value.shape}
-            value = value.tobytes()
+            value = (value.byteswap() if value.dtype.byteorder == ">" else value).tobytes()
         entry["offset"] = size
         parts.append(value)
         size += len(value)
@@ -31,6 +31,10 @@ def encode(message: Any) -> bytes:
 
     header = json.dumps(message, default=describe).encode()
     return b"".join([PREFIX.pack(MAGIC, len(header), size), header, *parts])
+
+
+def can_carry(dtype: Any) -> bool:
+    return bool(dtype.kind in "biufcOU" or _name(dtype).startswith(_FOREIGN_PREFIXES))
 
 
 def read_frame(stream: IO[bytes]) -> Tuple[bytes, bytes]:
@@ -47,6 +51,8 @@ def decode(header: bytes, body: bytes) -> Any:
         if "strings" in entry and "tensor" in entry:
             return np.array(entry["strings"], object).reshape(entry["shape"])
         if "offset" in entry and isinstance(entry.get("tensor"), str):
+            if min([entry["offset"], *entry["shape"]]) < 0:  # which NumPy would take
+                raise ValueError("a tensor has a negative size or offset")
             return np.ndarray(entry["shape"], _dtype(entry["tensor"]), body, entry["offset"])
         if "offset" in entry and "bytes" in entry:
             return body[entry["offset"] : entry["offset"] + entry["bytes"]]
@@ -81,4 +87,6 @@ def _dtype(name: str) -> Any:
 
 def _text(item: Any) -> str:
     # Anything but text is marked, so that the integer 0 cannot pass for the string "0".
-    return item if isinstance(item, str) else item.decode() if isinstance(item, bytes) else "<{!r}>".format(item)
+    if isinstance(item, bytes):
+        return item.decode(errors="replace")
+    return item if isinstance(item, str) else "<{!r}>".format(item)

@@ -1,0 +1,54 @@
+"""What the tests of adapters share."""
+
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from convform.adapters.registry import load_adapters
+from convform.oracle.notation import parse_case
+from convform.suites.search.referee import Referee
+
+BACKENDS = Path(__file__).parent / "backends"
+FUNCTIONS = str(BACKENDS / "faulty.py")
+PROGRAM = "exec:" + shlex.join([sys.executable, str(BACKENDS / "program.py")])
+GOOD, BAD = (parse_case(f"float32[1,1,{width}] Slice(crops=[1,0])") for width in (4, 5))
+
+
+def trials(backend, cases, *options):
+    referee = Referee(load_adapters([backend], options)[0])
+    with referee.worker:
+        return list(referee.trials(cases))
+
+
+def convform(*arguments, **settings):
+    command = [
+        sys.executable,
+        "-c",
+        "import sys; from convform.cli import main; sys.exit(main())",
+        *map(str, arguments),
+    ]
+    return subprocess.run(command, capture_output=True, text=True, **settings)
+
+
+class Faults:
+    """The switch of backends/faulty.py, and the processes that it started."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.set("")
+
+    def set(self, fault):
+        (self.folder / "fault").write_text(fault)
+
+    def pids(self):
+        return (self.folder / "pids").read_text().split()
+
+    def strays(self):
+        for _ in range(100):  # a signal takes a moment to arrive
+            listing = subprocess.run(["ps", "-o", "stat=,pid=", "-p", ",".join(self.pids())], capture_output=True)
+            if not (alive := [line for line in listing.stdout.splitlines() if not line.strip().startswith(b"Z")]):
+                break
+            time.sleep(0.1)
+        return alive
