@@ -1,0 +1,73 @@
+"""List regressions, fixes and changed readings between two runs.
+
+Exits with 1 on a regression. A finding is fixed only if NEW replayed its case and that passed; a run replays the
+findings of the earlier runs in its own results folder.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..reports.diff import Change, by_heading, compare
+from ..reports.markdown import change_lines, code
+from ..reports.records import ResultsError
+from ..reports.stored import Stored, narrowing, read_all, scope
+from ..reports.summary import one_line
+from ._shared import Parser
+from .report import warn
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser("diff", __doc__)
+    for name in ("old", "new"):
+        parser.add_argument(name, type=Path, help="a run's folder or run.json, or a results folder for its latest runs")
+    parser.add_argument("--markdown", action="store_true", help="write Markdown, for a CI summary or a comment")
+    given = parser.parse_args(arguments)
+    olds, news = _latest(given.old), _latest(given.new)
+    pairs = [(olds[0], news[0])] if len(olds) == len(news) == 1 else list(_paired(olds, news))
+    if not pairs:
+        raise ResultsError(f"{given.old} and {given.new} have no backend in common; name two runs instead.")
+    regressions = 0
+    for old, new in pairs:
+        changes = compare(old.run, new.run)
+        regressions += sum(change.kind == "regression" for change in changes)
+        heading = f"{_described(old)} -> {_described(new)}"
+        lines = list(change_lines(changes) if given.markdown else _lines(changes)) or ["No change."]
+        print(f"### {code(heading)}" if given.markdown else heading, *lines, "", sep="\n")
+    for name in sorted({stored.name for stored in olds + news} - {stored.name for pair in pairs for stored in pair}):
+        print(f"Not compared, since only one side ran it: {(code if given.markdown else one_line)(name)}\n")
+    print(f"{regressions} regression{'s' * (regressions != 1)}.")
+    return int(regressions > 0)
+
+
+def _latest(path: Path) -> list[Stored]:
+    """The newest run of each release, oldest first. A narrowed run does not displace one that asked everything."""
+    runs, problems = read_all(path.expanduser())
+    warn(problems)
+    if not runs:
+        raise ResultsError(f"No run in {path} can be read.")
+    ranked = sorted(runs, key=lambda stored: not narrowing(stored.run))
+    return sorted({(stored.name, stored.version): stored for stored in ranked}.values(), key=runs.index)
+
+
+def _paired(olds: list[Stored], news: list[Stored]) -> Iterator[tuple[Stored, Stored]]:
+    """Each backend's latest run against the same release, or else against the latest of any."""
+    newest = {stored.name: stored for stored in news}
+    for new in news:
+        same_name = [old for old in olds if old.name == new.name]
+        same_release = [old for old in same_name if old.version == new.version]
+        if candidates := same_release or (same_name if new is newest[new.name] else []):
+            yield candidates[-1], new
+
+
+def _described(stored: Stored) -> str:
+    about = ", ".join(filter(None, (f"seed {stored.run.seed}", stored.run.depth, scope(stored.run))))
+    return one_line(f"{stored.name} {stored.version} ({about})")
+
+
+def _lines(changes: list[Change]) -> Iterator[str]:
+    for heading, group in by_heading(changes).items():
+        yield f"\n{heading} ({len(group)}):"
+        for change in group:
+            yield f"  {one_line(change.subject)}: {one_line(change.note)}"
+            if change.finding:
+                yield f"    {one_line(change.finding.case, 2000)}"

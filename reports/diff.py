@@ -1,0 +1,121 @@
+"""What changed between two runs. Nothing is claimed about what either of them did not run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .identity import ancestors, replays
+from .readings import explaining
+from .records import Counts, Finding, Run
+from .standing import lacks
+from .stored import is_full, narrowing
+from .summary import one_line
+
+HEADINGS = {
+    "regression": "Regressions",
+    "fixed": "Fixed",
+    "reading": "Changed readings",
+    "known": "Now known issues",
+    "first-seen": "First seen, but not shown to be regressions",
+    "unconfirmed": "Not seen again, but not shown to be fixed",
+}
+_ENOUGH = 10  # cases, before "none ran" is more than the luck of a seed
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str  # a key of HEADINGS
+    subject: str
+    note: str
+    finding: Finding | None = None
+
+
+def compare(old: Run, new: Run) -> list[Change]:
+    changes = [*_lost(old, new), *_findings(old, new), *_readings(old, new)]
+    return sorted(changes, key=lambda change: list(HEADINGS).index(change.kind))
+
+
+def by_heading(changes: list[Change]) -> dict[str, list[Change]]:
+    groups = {heading: [change for change in changes if change.kind == kind] for kind, heading in HEADINGS.items()}
+    return {heading: group for heading, group in groups.items() if group}
+
+
+def title(finding: Finding) -> str:
+    """The best single line about a finding."""
+    if text := finding.summary or finding.misreading:
+        return one_line(text, 200)
+    fault = {"refused": "refuses a valid case", "accepted-invalid": "accepts an invalid case"}
+    fault |= {kind: f"returns a wrong {kind}" for kind in ("shape", "dtype", "value")}
+    fault |= {"precision": "is not precise enough", "crash": "crashes", "hang": "hangs"}
+    fault |= {"mutated-input": "changes its input", "nondeterministic": "gives different answers"}
+    condition = f" with {', '.join(finding.only_with)}" if finding.only_with else ""
+    return one_line(f"{'+'.join(finding.ops)} {fault.get(finding.kind, finding.kind)}{condition}", 200)
+
+
+def _findings(old: Run, new: Run) -> Iterator[Change]:
+    lineage, before, after = ancestors(old.findings, new), replays(old), replays(new)
+    for finding, positions in zip(new.findings, lineage, strict=True):
+        if positions:
+            if finding.known and not all(old.findings[position].known for position in positions):
+                yield Change("known", finding.id, title(finding), finding)
+        elif before.get(finding.case) == "passed":
+            yield Change("regression", finding.id, f"{title(finding)} (this case passed before)", finding)
+        else:
+            # On one release, a known issue that appears was only written down since.
+            is_news = not finding.known or old.backend["version"] != new.backend["version"]
+            failed_before = before.get(finding.case) in ("failed", "known")
+            regressed = is_news and not failed_before and _searched(old, new, finding)
+            yield Change("regression" if regressed else "first-seen", finding.id, title(finding), finding)
+    continued = {position for positions in lineage for position in positions}
+    for position, finding in enumerate(old.findings):
+        outcome = after.get(finding.case)
+        if position in continued or outcome == "failed":
+            continue
+        if outcome in ("passed", "known"):
+            yield Change("fixed" if outcome == "passed" else "known", finding.id, title(finding), finding)
+        elif outcome or _searched(new, old, finding):
+            why = f"its case is now {outcome}" if outcome else "its case was not replayed"
+            yield Change("unconfirmed", finding.id, f"{title(finding)} ({why})", finding)
+
+
+def _searched(run: Run, other: Run, finding: Finding) -> bool:
+    """Whether `run` looked where `other` found the finding."""
+    subject = "+".join(finding.ops)
+    if not run.complete or run.error or lacks(run, subject):
+        return False
+    if "one_reading" in other.selection and "one_reading" not in run.selection:
+        return False
+    if is_full(run) or narrowing(run) == narrowing(other):
+        return True
+    return narrowing(run).keys() <= {"op", "shard"} and subject in run.outcomes
+
+
+def _lost(old: Run, new: Run) -> Iterator[Change]:
+    if new.error and not old.error:
+        yield Change("regression", "the run", f"broke: {one_line(new.error)}")
+    for subject, levels in old.outcomes.items():
+        if "+" in subject or not levels["all"].get("passed"):
+            continue
+        now = new.outcomes.get(subject, {})
+        if lacks(new, subject) or _withdrawn(levels["all"], now.get("all", {})):
+            yield Change("regression", subject, "passed before, and is now unsupported")
+        elif types := [
+            level.removeprefix("dtype=")
+            for level, counts in levels.items()
+            if level.startswith("dtype=") and _withdrawn(counts, now.get(level, {}))
+        ]:
+            yield Change("regression", subject, f"passed before in {', '.join(types)}, and is now unsupported there")
+
+
+def _withdrawn(before: Counts, after: Counts) -> bool:
+    mostly_passed = 2 * before.get("passed", 0) > sum(before.values()) >= _ENOUGH
+    return mostly_passed and after.get("unsupported", 0) == sum(after.values()) >= _ENOUGH
+
+
+def _readings(old: Run, new: Run) -> Iterator[Change]:
+    for rule, subjects in sorted(new.readings.items()):
+        moved: dict[str, list[str]] = {}
+        for subject, seen in sorted(subjects.items()):
+            before, after = explaining(old.readings.get(rule, {}).get(subject, {})), explaining(seen)
+            if before and after and set(before).isdisjoint(after):
+                moved.setdefault(f"was {' or '.join(before)}, is {' or '.join(after)}", []).append(subject)
+        yield from (Change("reading", rule, f"{move}, on {', '.join(where)}") for move, where in moved.items())
