@@ -8,6 +8,8 @@ import onnx
 from onnx import numpy_helper
 
 from ..adapters.base import Adapter
+from ..adapters.device import Device
+from ..adapters.guest.device_driver import OUTPUTS
 from ..adapters.repro import repro_script
 from ..oracle.dtypes import numpy_dtype
 from ..oracle.expectation import Expectation
@@ -19,16 +21,21 @@ from ..reports.summary import finding_lines
 
 
 def write_finding(finding: Finding, adapter: Adapter, folder: Path, *, one_reading: bool) -> None:
-    problem = Problem(parse_case(finding.case), adapter.dialect)
+    returned = adapter.returned[finding.case] if isinstance(adapter, Device) else None
+    problem = returned.problem if returned else Problem(parse_case(finding.case), adapter.dialect)
     expectation = Expectation(problem, adapter.arithmetic(problem), one_reading=one_reading)
     notes = [f"{adapter.name}: {finding.kind}", *finding_lines(finding)]
     folder.mkdir(parents=True, exist_ok=True)
+    for name, data in returned.files.items() if returned else ():
+        (folder / OUTPUTS).mkdir(exist_ok=True)
+        (folder / OUTPUTS / name).write_bytes(data)
     with suppress(Inexpressible):
         # In another dialect the same attributes may mean something else, so the model gets ONNX's own answer.
         model = write_onnx_test(problem if adapter.dialect == "onnx" else Problem(problem.case), folder)
         notes += ["", *onnx.printer.to_text(model).splitlines()[:40]] if adapter.dialect == "onnx" else []
     script = repro_script(adapter, expectation, "\n".join(line[:400] for line in notes))
-    (folder / "repro.py").write_text(script, encoding="utf-8")
+    for name, text in {"repro.py": script, **adapter.extra_files(expectation)}.items():
+        (folder / name).write_text(text, encoding="utf-8")
 
 
 def write_onnx_test(problem: Problem, folder: Path) -> onnx.ModelProto:
