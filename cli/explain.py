@@ -54,7 +54,8 @@ def _require_type(case: Case) -> None:
     for node in case.nodes:
         usual = FLOATS if "Lp" in node.op else (*FLOATS, *INTEGERS)
         types = ("int8", "uint8") if hasattr(node, "weight_dtype") else usual
-        if not node.moves_only and case.dtype not in (*types, *input_dtypes(node.op, NEWEST_OPSET)):
+        in_onnx = case.dtype in input_dtypes(node.op, NEWEST_OPSET) and case.dtype != "string"  # text has no sums
+        if not (node.moves_only or case.dtype in types or in_onnx):
             raise UserError(f"{node.op} is not defined for {case.dtype}; choose from {', '.join(types)}.")
 
 
