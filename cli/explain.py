@@ -12,11 +12,8 @@ from onnx import ModelProto, helper, printer
 from ..adapters.base import Adapter, Unsupported
 from ..adapters.libtorch_calls import libtorch_source
 from ..adapters.registry import load_adapter
-from ..oracle.case import Case
-from ..oracle.dtypes import FLOATS, INTEGERS
 from ..oracle.errors import UserError
 from ..oracle.notation import parse_case
-from ..oracle.onnx_schema import NEWEST_OPSET, input_dtypes
 from ..oracle.problem import Problem
 from ..oracle.rules import DIALECTS
 from ..oracle.spelling import choose
@@ -40,23 +37,12 @@ def main(arguments: Sequence[str]) -> int:
         raise UserError(str(error)) from None
     problem = Problem(parse_case(" ".join(given.case)), dialect)
     if not problem.invalid:
-        _require_type(problem.case)
         problem.require_affordable()
     print(*explanation_lines(problem), sep="\n")
     if not problem.invalid:
         for name, title in _FRAMEWORKS.items():
             print("", *_call_lines(title, load_adapter(name), problem), sep="\n")
     return 0
-
-
-def _require_type(case: Case) -> None:
-    """The oracle has no answer on a type that no framework computes in."""
-    for node in case.nodes:
-        usual = FLOATS if "Lp" in node.op else (*FLOATS, *INTEGERS)
-        types = ("int8", "uint8") if hasattr(node, "weight_dtype") else usual
-        in_onnx = case.dtype in input_dtypes(node.op, NEWEST_OPSET) and case.dtype != "string"  # text has no sums
-        if not (node.moves_only or case.dtype in types or in_onnx):
-            raise UserError(f"{node.op} is not defined for {case.dtype}; choose from {', '.join(types)}.")
 
 
 def _call_lines(title: str, adapter: Adapter, explained: Problem) -> Iterator[str]:

@@ -15,8 +15,7 @@ from ..oracle.onnx_schema import NEWEST_OPSET
 from ..oracle.spelling import choose
 from ..suites.choosing import COUNTS, Limits, choose_cases
 from ..suites.corpus import require_unused, write_corpus
-from ..suites.options import OPTIONS
-from ..suites.standalone import options_from
+from ..suites.options import OPTIONS, options_from
 from ._shared import Parser
 
 _MOST = 100_000

@@ -15,8 +15,9 @@ from ..oracle.errors import UserError
 from ..reports.summary import one_line, run_lines
 from ..suites.corpus import read_manifest
 from ..suites.judging import FileReferee, Roll, judge_corpus
-from ..suites.options import OPTIONS
-from ..suites.standalone import Sitting, exit_status, options_from
+from ..suites.ledger import exit_status
+from ..suites.options import OPTIONS, options_from
+from ..suites.standalone import Sitting
 from ._shared import Parser
 
 _SHOWN = 10

@@ -8,15 +8,18 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import pytest
+
 from ..oracle.errors import UserError
 from ..oracle.onnx_import import survey
 from ..oracle.recipes import RECIPES
 from ..reports.nodes import model_lines, save_nodes
 from ..reports.summary import one_line, run_lines
+from ..suites.ledger import exit_status
 from ..suites.models import check, sites_of
-from ..suites.options import OPTIONS
+from ..suites.options import OPTIONS, options_from
 from ..suites.search.referee import Referee
-from ..suites.standalone import NOTHING_JUDGED, Sitting, exit_status, options_from
+from ..suites.standalone import Sitting
 from ._shared import Parser
 
 _SHARED = ("--backend", "--backend-option", "--python", "--op", "--seed", "--known", "--one-reading", "--results")
@@ -45,7 +48,7 @@ def main(arguments: Sequence[str]) -> int:
     print(f"{one_line(str(given.model))}: {counts}", flush=True)
     if not found.cases:
         print(*model_lines([], found.unchecked, []), "Nothing could be checked.", sep="\n")
-        return NOTHING_JUDGED
+        return pytest.ExitCode.NO_TESTS_COLLECTED
     referees = [Referee(adapter, options.python, one_reading=options.one_reading) for adapter in options.adapters]
     try:
         for referee in referees:  # a backend that cannot start says so before any work is done

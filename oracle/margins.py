@@ -69,7 +69,7 @@ def apply_margins(x: Array, margins: Sequence[Margin], mode: str, fill: object) 
         y[...] = fill
     y[targets] = x[sources]
     for lead, border, originals in _borders(grown, targets, mode):
-        y[(*lead, border)] = y[(*lead, originals)]
+        y[(*lead, border)] = y.take(originals, axis=len(lead))
     return y[trim] if margins else y
 
 

@@ -170,6 +170,8 @@ def _check(case: Case) -> None:
     if min(*case.shape, case.seed, case.opset - 1) < 0:
         raise ValueError("sizes and the seed start at 0, and opsets at 1.")
     for node in case.nodes:
+        if case.dtype not in node.dtypes:
+            raise ValueError(f"{node.op} is not defined for {case.dtype}; choose from {', '.join(node.dtypes)}.")
         if isinstance(node, Pad) and node.value is not None and not holds(case.dtype, node.value):
             raise ValueError(f"{case.dtype} cannot hold the pad value {node.value!r}.")
     possible = {name for node in case.nodes for name in node.gradients()}

@@ -64,9 +64,10 @@ class Problem:
 
     def require_affordable(self) -> None:
         """Refuse a case that would exhaust memory or patience, before anything is allocated."""
-        plane = max(prod(shape[2:]) for shape in self.shapes)
-        taps = max(prod(np.atleast_1d(getattr(node, "kernel", 1)).tolist()) for node in self.case.nodes)
-        elements = max(*map(prod, self.shapes), plane * taps, self.terms * prod(self.shapes[-1][1:2]))
+        elements = max(*map(prod, self.shapes), self.terms * prod(self.shapes[-1][1:2]))
+        for node, before, after in zip(self.case.nodes, self.shapes, self.shapes[1:], strict=False):
+            windows = prod((before if node.op in ("ConvTranspose", "MaxUnpool", "Col2Im") else after)[2:])
+            elements = max(elements, windows * prod(np.atleast_1d(getattr(node, "kernel", 1)).tolist()))
         work = prod(self.shapes[-1]) * self.terms
         if elements > MAX_ELEMENTS or work > MAX_WORK:
             limits = f"the limits are {MAX_ELEMENTS:,} and {MAX_WORK:,}"

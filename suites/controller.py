@@ -5,13 +5,11 @@ from collections.abc import Generator
 
 import pytest
 
-from ..adapters.base import BackendError
+from ..oracle.errors import UserError
 from ..reports.summary import run_lines
 from ..reports.tally import ChunkRecord
-from .ledger import Ledger
+from .ledger import Ledger, exit_status
 from .runner import Runner
-
-_NOTHING_JUDGED = "No case was judged. Check --op, -k and the unsupported cases above."
 
 
 class Controller:
@@ -24,24 +22,14 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         options, given = self._runner.options, self._config.option
-        selection = {
-            "op": options.ops,
-            "case": given.case,
-            "keyword": given.keyword,
-            "one_reading": options.one_reading,
-        }
-        selection |= {"known": given.known, "shard": given.shard if options.shard[1] > 1 else None}
-        selection = {name: value for name, value in selection.items() if value}
+        shard = given.shard if options.shard[1] > 1 else None
+        selection = {"case": given.case, "keyword": given.keyword, "known": given.known, "shard": shard}
         try:
             described = [(referee, referee.worker.describe()) for referee in self._runner.referees.values()]
             for referee, description in described:
                 self._ledgers[referee.adapter.name] = Ledger(referee.adapter, description, options, selection)
-        except BackendError as error:
+        except UserError as error:
             raise pytest.UsageError(str(error)) from None
-        except OSError as error:
-            raise pytest.UsageError(
-                f"Cannot write to {options.results}: {error.strerror}. Pass another --results."
-            ) from None
         if self._config.getoption("dist", "no") != "no":
             self._runner.close()
 
@@ -82,17 +70,11 @@ class Controller:
             session.shouldfail or session.shouldstop
         )
         for ledger in self._ledgers.values():
-            if ran_through and not (ledger.run.cases or ledger.run.error or ledger.has_news):
-                ledger.run.error = _NOTHING_JUDGED
-            ledger.run.complete = ran_through and ledger.run.error is None
-            try:
-                ledger.save()
-            except OSError as error:
-                ledger.run.complete, ledger.run.error = False, f"Cannot store the results: {error}"
-        errors = {ledger.run.error for ledger in self._ledgers.values()} - {None}
-        unexplained = session.testsfailed and not any(ledger.has_news for ledger in self._ledgers.values())
-        if session.exitstatus in (codes.OK, codes.TESTS_FAILED) and (errors or unexplained):
-            session.exitstatus = codes.NO_TESTS_COLLECTED if errors == {_NOTHING_JUDGED} else codes.INTERNAL_ERROR
+            ledger.close(ran_through=ran_through)
+        if session.exitstatus in (codes.OK, codes.TESTS_FAILED):
+            status = exit_status([ledger.run for ledger in self._ledgers.values()])
+            # A test that failed without a finding or an error to show for it must not end in success.
+            session.exitstatus = codes.INTERNAL_ERROR if session.testsfailed and status == codes.OK else status
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:

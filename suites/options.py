@@ -1,15 +1,15 @@
 """The command line of a run."""
 
 import os
+from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pytest
-
 from ..adapters.base import Adapter
 from ..adapters.registry import load_adapters
 from ..oracle.case import Case
+from ..oracle.errors import UserError
 from ..oracle.notation import parse_case
 from ..oracle.operators import OPERATORS
 from ..oracle.problem import Problem
@@ -50,13 +50,20 @@ class Options:
     cases: list[Case]
     shard: tuple[int, int]
 
+    def known_for(self, backend: str, description: dict[str, Any]) -> list[KnownIssue]:
+        return [issue for issue in self.known[backend] if issue.applies_to(backend, str(description["version"]))]
+
     def selects(self, ops: tuple[str, ...]) -> bool:
         return not self.ops or any(op in self.ops for op in ops)
 
 
-def read_options(config: pytest.Config) -> Options:
-    """Raises UsageError, with one line that says what to do."""
-    given = config.option
+def options_from(**given: Any) -> Options:
+    """The options of a run, from those that a command has parsed. The others keep their defaults."""
+    usual = {name[2:].replace("-", "_"): settings.get("default") for name, settings in OPTIONS.items()}
+    return read_options(Namespace(**usual | given))
+
+
+def read_options(given: Namespace) -> Options:
     try:
         adapters = load_adapters(given.backend or ["onnxruntime"], given.backend_option or [])
         cases = [parse_case(text) for text in given.case or []]
@@ -75,7 +82,7 @@ def read_options(config: pytest.Config) -> Options:
             shard=_shard(given.shard),
         )
     except ValueError as error:
-        raise pytest.UsageError(str(error)) from None
+        raise UserError(str(error)) from None
 
 
 def _known_issues(adapter: Adapter, given: str | None) -> list[KnownIssue]:

@@ -1,8 +1,8 @@
 """The pytest plug-in. It is loaded by `-p`, never by an entry point, so that it stays out of other test runs."""
 
-
 import pytest
 
+from ..oracle.errors import UserError
 from ..oracle.spelling import nearest
 from .options import OPTIONS, SUITES, read_options
 
@@ -30,7 +30,10 @@ def pytest_configure(config: pytest.Config) -> None:
     from .controller import Controller
     from .runner import Runner
 
-    runner = Runner(read_options(config))
+    try:
+        runner = Runner(read_options(config.option))
+    except UserError as error:
+        raise pytest.UsageError(str(error)) from None
     config.add_cleanup(runner.close)
     config.pluginmanager.register(runner, "convform-runner")
     if not hasattr(config, "workerinput") and not config.option.collectonly:

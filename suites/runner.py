@@ -7,7 +7,6 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from ..adapters.base import Adapter, BackendError
-from ..reports.known import KnownIssue
 from .options import Options
 from .search.chunks import Chunk, plan
 from .search.hunt import Hunt
@@ -76,12 +75,10 @@ class Runner:
     def hunt(self, chunk: Chunk, request: pytest.FixtureRequest) -> Hunt:
         if reason := self._broken.get(chunk.adapter.name):
             pytest.skip(reason)
-        request.node.stash[_HUNT] = hunt = Hunt(self.referees[chunk.adapter.name], list(self._known(chunk.adapter)))
+        referee = self.referees[chunk.adapter.name]
+        hunt = Hunt(referee, self.options.known_for(chunk.adapter.name, referee.worker.describe()))
+        request.node.stash[_HUNT] = hunt
         return hunt
-
-    def _known(self, adapter: Adapter) -> Iterator[KnownIssue]:
-        version = str(self.referees[adapter.name].worker.describe()["version"])
-        return (issue for issue in self.options.known[adapter.name] if issue.applies_to(adapter.name, version))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:

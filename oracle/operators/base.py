@@ -9,7 +9,7 @@ import numpy as np
 
 from ..answer import Answer
 from ..context import Context, InvalidArgument
-from ..dtypes import Array, Shape, dtype_name
+from ..dtypes import FLOATS, INTEGERS, Array, Shape, dtype_name
 from ..geometry import Axis, Window
 from ..recipes import Data
 from ..taps import Taps, has_empty_window
@@ -40,6 +40,7 @@ class Operator:
     differentiable: ClassVar[tuple[str, ...]] = ("x",)
     per_axis: ClassVar[tuple[str, ...]] = ()  # the fields with an entry, or a begin and an end, per spatial axis
     moves_only: ClassVar[bool] = False
+    dtypes: ClassVar[tuple[str, ...]] = (*FLOATS, *INTEGERS)  # those of the input on which it is defined
 
     @property
     def op(self) -> str:

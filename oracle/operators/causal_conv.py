@@ -8,7 +8,7 @@ import numpy as np
 
 from ..answer import Answer
 from ..context import Context, InvalidArgument, Undecidable, require_name, require_positive
-from ..dtypes import Array, Shape, float_format
+from ..dtypes import FLOATS, Array, Shape, float_format
 from ..recipes import Data
 from ..sums import ROUGH
 from .base import Call, Conventions, Features, Operands, Operator, require_shape
@@ -27,6 +27,7 @@ class CausalConvWithState(Operator):
     activation: str = "none"
 
     differentiable: ClassVar[tuple[str, ...]] = ()
+    dtypes: ClassVar[tuple[str, ...]] = FLOATS
 
     def _state_shape(self, shape: Shape) -> Shape:
         return (*shape[:2], max((self.kernel - 1) * self.dilation, 0))

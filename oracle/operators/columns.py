@@ -7,7 +7,7 @@ from typing import ClassVar, Self, Unpack
 
 from ..answer import Answer
 from ..context import Context, InvalidArgument
-from ..dtypes import Array, Shape
+from ..dtypes import COMPLEX, Array, Shape
 from ..geometry import Axis
 from ..sums import summed
 from ..taps import Taps
@@ -45,6 +45,7 @@ class Col2Im(WindowOperator):
     image: Shape
 
     per_axis: ClassVar[tuple[str, ...]] = (*WindowOperator.per_axis, "image")
+    dtypes: ClassVar[tuple[str, ...]] = (*WindowOperator.dtypes, *COMPLEX)  # nothing says what other types' sums are
 
     def columns_shape(self, batch: int, channels: int, context: Context) -> Shape:
         """The input that folds into so many images of so many channels."""

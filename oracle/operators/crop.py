@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self, Unpack
 
 from ..context import Context, InvalidArgument, require_length, require_positive
-from ..dtypes import Array, Shape
+from ..dtypes import DTYPES, Array, Shape
 from .base import Call, Conventions, Features, Operator
 from .pad import Pad, flat_pads, normalised_axes
 
@@ -18,6 +18,7 @@ class Slice(Operator):
 
     per_axis: ClassVar[tuple[str, ...]] = ("crops",)
     moves_only: ClassVar[bool] = True
+    dtypes: ClassVar[tuple[str, ...]] = DTYPES
 
     def parts(self, shape: Shape, context: Context) -> Sequence[Operator]:
         require_length("crops", self.crops, 2 * (len(shape) - 2))
@@ -40,6 +41,7 @@ class CenterCropPad(Operator):
     axes: Shape = ()
 
     moves_only: ClassVar[bool] = True
+    dtypes: ClassVar[tuple[str, ...]] = DTYPES
 
     def parts(self, shape: Shape, context: Context) -> Sequence[Operator]:
         axes = normalised_axes(self.axes, len(shape), context)

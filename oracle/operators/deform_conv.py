@@ -9,7 +9,7 @@ import numpy as np
 
 from ..answer import Answer
 from ..context import Context, InvalidArgument, Undecidable, require_positive
-from ..dtypes import Array, Shape, numpy_dtype, widen
+from ..dtypes import FLOATS, Array, Shape, numpy_dtype, widen
 from ..geometry import Axis
 from ..recipes import Data
 from ..sums import summed
@@ -23,6 +23,7 @@ class DeformConv(Convolution):
     mask: bool = False
 
     differentiable: ClassVar[tuple[str, ...]] = ()
+    dtypes: ClassVar[tuple[str, ...]] = FLOATS
 
     def axes(self, shape: Shape, context: Context) -> tuple[Axis, ...]:
         axes = super().axes(shape, context)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..answer import Answer
 from ..context import Arithmetic, Context, Undecidable
-from ..dtypes import Array, Shape, float_format, widen
+from ..dtypes import FLOATS, Array, Shape, float_format, widen
 from ..sums import ROUGH, STALLED, growth, summed, underflow_step
 from ..taps import Taps
 from .base import Call, Conventions, Features, Operands
@@ -20,6 +20,8 @@ from .pool import GlobalPool, Pool, PoolOptions, SlidingPool
 @dataclass(frozen=True, kw_only=True)
 class Norm(Pool):
     p: float = 2
+
+    dtypes: ClassVar[tuple[str, ...]] = FLOATS
 
     def _keeps_signs(self, context: Context) -> bool:
         if self.p <= 0:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..answer import Answer
 from ..context import Context, InvalidArgument, require_length, require_name
-from ..dtypes import Array, Scalar, Shape, dtype_name, scalar
+from ..dtypes import DTYPES, Array, Scalar, Shape, dtype_name, scalar
 from ..margins import Margin, apply_margins, margins_adjoint, resolve_margin
 from ..recipes import Data
 from ..sums import by_plane, rounding_error, summed
@@ -31,6 +31,7 @@ class Pad(Operator):
 
     differentiable: ClassVar[tuple[str, ...]] = ("x", "value")
     moves_only: ClassVar[bool] = True
+    dtypes: ClassVar[tuple[str, ...]] = DTYPES
 
     def margins(self, shape: Shape, context: Context) -> list[Margin]:
         require_name("mode", self.mode, MODES)

@@ -20,6 +20,7 @@ class IntegerConvolution(Convolution):
     per_channel: bool = False  # a weight zero point, and scale, for each filter
 
     differentiable: ClassVar[tuple[str, ...]] = ()
+    dtypes: ClassVar[tuple[str, ...]] = ("uint8", "int8")
 
     def input(self, shape: Shape, data: Data) -> Array:
         return data.codes(shape, data.dtype)

@@ -61,7 +61,11 @@ _VARIATION = knobs(
 
 @cache
 def layers(names: tuple[str, ...]) -> list[Case]:
-    every = (parse_case(f"float32{text}") for texts in NETWORKS.values() for text in texts)
+    every = (
+        parse_case(("uint8" if "QLinear" in text else "float32") + text)
+        for texts in NETWORKS.values()
+        for text in texts
+    )
     return [case for case in every if not names or case.ops == names]
 
 

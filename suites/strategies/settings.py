@@ -49,13 +49,12 @@ def dtypes_of(ops: tuple[str, ...], dialect: str, *, floats_only: bool = False) 
         allowed = [input_dtypes(op, NEWEST_OPSET) for op in ops]
     else:
         allowed = [(*FLOATS, *_OTHER_TYPES.get(op, ())) for op in ops]
+    allowed += [OPERATORS[op].dtypes for op in ops]
     names = [name for name in allowed[0] if all(name in others for others in allowed)]
     if floats_only:
         names = [name for name in names if name in FLOATS]
     elif "Slice" in ops:
         names = [name for name in names if name in (*FLOATS, "int64", "uint8")]
-    elif not all(OPERATORS[op].moves_only for op in ops):
-        names = [name for name in names if name not in ("bool", "string")]  # nothing says what their sums are
     # Among many types, the floats and int64 keep their share. Among few, every type has kernels of its own.
     many = len(names) > 10
     others = {"int64": 3} if many else dict.fromkeys(names, 2)
