@@ -42,7 +42,7 @@ class OnnxRuntime(OnnxAdapter):
     name = "onnxruntime"
     driver = GUEST / "onnxruntime_driver.py"
     install = "pip install onnxruntime"
-    known_issues = KNOWN / "onnxruntime.toml"
+    known_issues: Path | None = KNOWN / "onnxruntime.toml"
     infers_shapes = True
     own_options: ClassVar[Mapping[str, Option]] = {
         "provider": Option("CPUExecutionProvider", "The execution provider"),

@@ -28,10 +28,8 @@ def adapter(name, *options):
 @contextmanager
 def started(name, *options):
     referee = Referee(adapter(name, *options))
-    try:
+    with referee.worker:
         yield referee
-    finally:
-        referee.worker.stop()
 
 
 @pytest.fixture(scope="module")
