@@ -87,7 +87,7 @@ class TorchCompile(Torch):
     name = "torch-compile"
     driver = GUEST / "torch_compile_driver.py"
     infers_shapes = False
-    budget = 0.001
+    budget = 0.0025
     time_limit = 120.0
     # The C++ compiler is then the worker's own child, and ends with it; a pool of compile workers need not.
     environment: ClassVar[Mapping[str, str]] = {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
