@@ -128,11 +128,12 @@ class OnnxShapeInference(OnnxModule):
 
 def require_no_saturation(problem: Problem, saturation: str) -> None:
     """Without VNNI, x86 adds pairs of uint8 x int8 products in 16 bits. Runtimes document this limit."""
-    if problem.case.dtype != "uint8" or not (_lacks_vnni() if saturation == "auto" else saturation == "on"):
+    factors = {problem.case.dtype, *(getattr(node, "weight_dtype", None) for node in problem.case.nodes)}
+    if not {"uint8", "int8"} <= factors or not (_lacks_vnni() if saturation == "auto" else saturation == "on"):
         return
-    weights = [step.operands["w"] for step in problem.arrays.steps if "w" in step.operands]
-    if any(w.dtype == "int8" and ((w < -64) | (w > 64)).any() for w in weights):
-        raise Unsupported("it documents that uint8 x int8 saturates on x86 without VNNI, unless weights fit 7 bits")
+    signed = [array for array in problem.arrays.named().values() if array.dtype == "int8"]
+    if any(((array < -64) | (array > 64)).any() for array in signed):
+        raise Unsupported("it documents that uint8 x int8 saturates on x86 without VNNI, unless the int8 fits 7 bits")
 
 
 @cache

@@ -97,10 +97,11 @@ def test_the_opset_option_only_lowers(given, offered):
     [
         (f"{MIXED_SIGNS} recipe=exact", "unsupported"),
         (f"{MIXED_SIGNS} recipe=ramp", "pass"),
+        ("int8[1,4,3] ConvInteger(kernel=[2]) recipe=huge", "unsupported"),
         ("uint8[1,4,3] ConvInteger(kernel=[2]) recipe=exact", "pass"),
     ],
 )
-def test_saturation_excludes_only_wide_signed_weights(case, kind):
+def test_saturation_excludes_only_wide_products_of_mixed_signs(case, kind):
     with started("onnxruntime", "saturation=on") as referee:
         assert referee.trial(parse_case(case)).verdict.kind == kind
 
