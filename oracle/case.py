@@ -7,7 +7,7 @@ from .operators import Operator
 
 LAYOUTS = ("contiguous", "channels-last", "strided", "offset")
 ARGUMENTS = ("weights", "bias", "pads", "value")
-RERUNS = ("none", "same", "values", "shapes")
+RERUNS = ("none", "same", "values", "shapes", "twins")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +20,7 @@ class Case:
     runtime: tuple[str, ...] = ()  # the ARGUMENTS that arrive as inputs; the others are constants
     computed: bool = False  # the pad value is an expression in the graph
     explicit: bool = False  # default attributes are written out
-    rerun: str = "none"  # the prepared model runs twice: on the same data, or first on other values or shapes
+    rerun: str = "none"  # what runs first: the same data, other values or shapes, or models that nearly equal this one
     gradients: tuple[str, ...] = ()  # "x" and operand names
     static: bool = False  # only the shapes that the backend infers are asked for
     recipe: str = "ramp"

@@ -35,7 +35,7 @@ FEATURES = {
     **{f"runtime_{name}": Feature(False, f"Given as a run-time input: {name}") for name in ARGUMENTS},
     "computed": Feature(False, "The pad value is computed in the graph"),
     "explicit": Feature(False, "Default attributes are written out"),
-    "rerun": Feature("none", "How the prepared model is run twice"),
+    "rerun": Feature("none", "What runs before the case: none, same, values, shapes or twins"),
     "static": Feature(False, "Only inferred shapes are asked for"),
     "gradient": Feature(False, "A gradient is asked for"),
     **{

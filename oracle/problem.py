@@ -1,8 +1,9 @@
 """A case made concrete under a dialect: its shapes, its arrays, and its answer under given readings."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from math import prod
 
 import numpy as np
@@ -10,11 +11,12 @@ import numpy as np
 from .answer import Answer
 from .case import Case
 from .context import Arithmetic, Context, InvalidArgument
-from .dtypes import Array, Shape, holds
+from .dtypes import Array, Shape
 from .errors import UserError
-from .operators import Operator, Pad
+from .operators import Operator
 from .operators.base import Operands, Tape
 from .recipes import Data
+from .reruns import twins, warm_ups
 
 MAX_ELEMENTS = 2**27  # in a tensor, or in one plane's table of taps
 MAX_WORK = 2**37  # multiplications
@@ -112,25 +114,16 @@ class Problem:
         return Context(self.dialect, readings, self.case.opset, self.case.dtype, arithmetic)
 
     def warm_up(self) -> "Problem":
-        """The other run of a rerun case: other data, and other shapes and run-time pads if the case asks."""
-        case = self.case
-        other = replace(case, seed=case.seed + 1, recipe="exact", nodes=tuple(map(self._other_node, case.nodes)))
-        if case.rerun == "shapes" and len(case.shape) > 2:
-            batch, channels, *sizes = case.shape
-            for shape in (
-                (batch + 1, channels, *(size + 1 + case.seed % 3 for size in sizes)),
-                (batch + 1, channels, *sizes),
-            ):
-                if not (problem := Problem(replace(other, shape=shape), self.dialect)).invalid:
-                    return problem
-        return Problem(other, self.dialect)
+        """What the prepared model of a rerun case runs first: other data, and other shapes if the case asks."""
+        return next(self._valid(warm_ups(self.case)), self)
 
-    def _other_node(self, node: Operator) -> Operator:
-        if not isinstance(node, Pad):
-            return node
-        value, pads = node.value, node.pads
-        if value is not None and holds(self.case.dtype, 1) and ("value" in self.case.runtime or self.case.computed):
-            value = int(value != 1)
-        if self.case.rerun == "shapes" and "pads" in self.case.runtime:
-            pads = pads[len(pads) // 2 :] + pads[: len(pads) // 2]
-        return replace(node, value=value, pads=pads)
+    def twins(self) -> list["Problem"]:
+        """Cases that differ from this one in one thing, and in no shape, so that a cache could take them for it."""
+        alike = (
+            twin for twin in self._valid(twins(self.case)) if twin.shapes == self.shapes and twin.rules == self.rules
+        )
+        return list(islice(alike, 4))
+
+    def _valid(self, cases: Iterable[Case]) -> Iterator["Problem"]:
+        problems = (Problem(case, self.dialect) for case in cases)
+        return (problem for problem in problems if not problem.invalid)

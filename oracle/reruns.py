@@ -1,0 +1,69 @@
+"""What runs before a case, so that anything a backend wrongly remembers shows in the case's result."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from .case import Case
+from .dtypes import holds
+from .operators import Operator, Pad
+
+_OPPOSITES = {
+    "SAME_UPPER": "SAME_LOWER", "SAME_LOWER": "SAME_UPPER",
+    "constant": "edge", "edge": "constant", "reflect": "edge", "wrap": "edge",
+}
+
+
+def warm_ups(case: Case) -> Iterator[Case]:
+    """Other inputs for the same prepared model, the most different first. They need not be valid."""
+    nodes = tuple(_with_other_inputs(node, case) if isinstance(node, Pad) else node for node in case.nodes)
+    other = replace(case, seed=case.seed + 1, recipe="exact", nodes=nodes)
+    if case.rerun == "shapes" and len(case.shape) > 2:
+        batch, channels, *sizes = case.shape
+        yield replace(other, shape=(batch + 1, channels, *(size + 1 + case.seed % 3 for size in sizes)))
+        yield replace(other, shape=(batch + 1, channels, *sizes))
+    yield other
+
+
+def _with_other_inputs(node: Pad, case: Case) -> Pad:
+    if "value" in case.runtime or case.computed:
+        node = replace(node, value=_other_value(node, case.dtype))
+    return replace(node, pads=_swapped(node.pads)) if case.rerun == "shapes" and "pads" in case.runtime else node
+
+
+def twins(case: Case) -> Iterator[Case]:
+    """The case with one attribute changed, in turn, and with other constants. They need not be valid."""
+    plain = replace(case, rerun="none", gradients=(), seed=case.seed + 1)
+    others = [
+        replace(plain, nodes=(*case.nodes[:position], other, *case.nodes[position + 1 :]))
+        for position, node in enumerate(case.nodes)
+        for other in (replace(node, **change) for change in _changes(node, case.dtype))
+        if other != node
+    ]
+    # A cache may keep its first entry or its last, so the seed decides which twin leads.
+    first = case.seed % (len(others) + 1)
+    yield from (*others[first:], plain, *others[:first])
+
+
+def _changes(node: Operator, dtype: str) -> Iterator[dict[str, Any]]:
+    for name, value in vars(node).items():
+        if name == "pads":
+            yield {name: _swapped(value)}
+        elif name in ("strides", "dilations"):
+            yield from ({name: value[::-1]}, {name: ()})
+        elif name in ("ceil_mode", "count_include_pad", "bias"):
+            yield {name: not value}
+        elif name in ("auto_pad", "mode"):
+            yield {name: _OPPOSITES.get(value, value)}
+        elif name == "p":
+            yield {name: 1 + (value == 1)}
+    if isinstance(node, Pad):
+        yield {"value": _other_value(node, dtype)}
+
+
+def _swapped(pads: tuple[int, ...]) -> tuple[int, ...]:
+    return pads[len(pads) // 2 :] + pads[: len(pads) // 2]
+
+
+def _other_value(node: Pad, dtype: str) -> Any:
+    return int(node.value != 1) if node.value is not None and holds(dtype, 1) else node.value
