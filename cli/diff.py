@@ -33,8 +33,9 @@ def main(arguments: Sequence[str]) -> int:
         heading = f"{_described(old)} -> {_described(new)}"
         lines = list(change_lines(changes) if given.markdown else _lines(changes)) or ["No change."]
         print(f"### {code(heading)}" if given.markdown else heading, *lines, "", sep="\n")
-    for name in sorted({stored.name for stored in olds + news} - {stored.name for pair in pairs for stored in pair}):
-        print(f"Not compared, since only one side ran it: {(code if given.markdown else one_line)(name)}\n")
+    if alone := {stored.name for stored in olds + news} - {stored.name for pair in pairs for stored in pair}:
+        names = ", ".join(map(code if given.markdown else one_line, sorted(alone)))
+        print(f"Run on one side only, so not compared: {names}\n")
     print(f"{regressions} regression{'s' * (regressions != 1)}.")
     return int(regressions > 0)
 
@@ -45,8 +46,13 @@ def _latest(path: Path) -> list[Stored]:
     warn(problems)
     if not runs:
         raise ResultsError(f"No run in {path} can be read.")
-    ranked = sorted(runs, key=lambda stored: not narrowing(stored.run))
-    return sorted({(stored.name, stored.version): stored for stored in ranked}.values(), key=runs.index)
+    broad = {stored.name for stored in runs if not narrowing(stored.run)}
+    runs = [stored for stored in runs if stored.name not in broad or not narrowing(stored.run)]
+    return sorted({_release(stored): stored for stored in runs}.values(), key=runs.index)
+
+
+def _release(stored: Stored) -> tuple[object, ...]:
+    return stored.name, stored.version, *sorted(stored.settings.items())
 
 
 def _paired(olds: list[Stored], news: list[Stored]) -> Iterator[tuple[Stored, Stored]]:
@@ -54,9 +60,9 @@ def _paired(olds: list[Stored], news: list[Stored]) -> Iterator[tuple[Stored, St
     newest = {stored.name: stored for stored in news}
     for new in news:
         same_name = [old for old in olds if old.name == new.name]
-        same_release = [old for old in same_name if old.version == new.version]
+        same_release = [old for old in same_name if _release(old) == _release(new)]
         if candidates := same_release or (same_name if new is newest[new.name] else []):
-            yield candidates[-1], new
+            yield max(reversed(candidates), key=lambda old: not old.run.error), new
 
 
 def _described(stored: Stored) -> str:

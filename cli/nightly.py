@@ -119,7 +119,5 @@ def _reason(finished: "subprocess.CompletedProcess[str]") -> str:
     status, said = finished.returncode, finished.stderr.strip()
     if status < 0:
         return f"The run was killed by signal {-status}."
-    if status == 5:
-        return "No case was judged."
     _, marked, message = said.partition("ERROR: ")
     return one_line(message if marked else said.rpartition("\n")[2], 1000) or f"The run ended with status {status}."

@@ -4,6 +4,7 @@ The site works offline, from a file. It holds summary.md for CI and a badge for 
 The last line printed is the path of its index.html.
 """
 
+import gc
 import sys
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Sequence
@@ -38,7 +39,12 @@ def publish(given: Namespace) -> None:
     results = Path(given.results).expanduser()
     if not results.exists():
         raise ResultsError(f"There is no {results}; make a run with convform run, or name the results folder.")
-    history = load_history(results)
+    gc.disable()  # a long history is millions of objects without a cycle, and looking for one doubles the time
+    try:
+        history = load_history(results)
+    finally:
+        gc.freeze()
+        gc.enable()
     warn(history.problems)
     if not history.columns:
         raise ResultsError(f"No run in {results} can be read.")

@@ -1,10 +1,10 @@
 """What changed between two runs. Nothing is claimed about what either of them did not run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .identity import ancestors, replays
-from .readings import explaining
+from .readings import Seen, explaining
 from .records import Counts, Finding, Run
 from .standing import lacks
 from .stored import is_full, narrowing
@@ -18,7 +18,7 @@ HEADINGS = {
     "first-seen": "First seen, but not shown to be regressions",
     "unconfirmed": "Not seen again, but not shown to be fixed",
 }
-_ENOUGH = 10  # cases, before "none ran" is more than the luck of a seed
+_ENOUGH = 10  # cases, before what they show is more than the luck of a seed
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ def by_heading(changes: list[Change]) -> dict[str, list[Change]]:
 
 def title(finding: Finding) -> str:
     """The best single line about a finding."""
-    if text := finding.summary or finding.misreading:
-        return one_line(text, 200)
+    if finding.summary or finding.misreading:
+        return one_line(finding.summary or f"{'+'.join(finding.ops)}: {finding.misreading}")
     fault = {"refused": "refuses a valid case", "accepted-invalid": "accepts an invalid case"}
     fault |= {kind: f"returns a wrong {kind}" for kind in ("shape", "dtype", "value")}
     fault |= {"precision": "is not precise enough", "crash": "crashes", "hang": "hangs"}
     fault |= {"mutated-input": "changes its input", "nondeterministic": "gives different answers"}
-    condition = f" with {', '.join(finding.only_with)}" if finding.only_with else ""
+    condition = f" ({', '.join(finding.only_with)})" if finding.only_with else ""
     return one_line(f"{'+'.join(finding.ops)} {fault.get(finding.kind, finding.kind)}{condition}", 200)
 
 
@@ -114,8 +114,19 @@ def _withdrawn(before: Counts, after: Counts) -> bool:
 def _readings(old: Run, new: Run) -> Iterator[Change]:
     for rule, subjects in sorted(new.readings.items()):
         moved: dict[str, list[str]] = {}
+        earlier = old.readings.get(rule, {})
         for subject, seen in sorted(subjects.items()):
-            before, after = explaining(old.readings.get(rule, {}).get(subject, {})), explaining(seen)
-            if before and after and set(before).isdisjoint(after):
+            before, after = explaining(earlier.get(subject, {})), explaining(seen)
+            if not (before and after and set(before).isdisjoint(after)):
+                continue
+            # A few cases of an operator that takes both readings, say by opset, show one or the other by luck.
+            is_luck = _takes(earlier, subject, after) or _takes(subjects, subject, before)
+            if not is_luck or min(sum(earlier[subject].values()), sum(seen.values())) >= _ENOUGH:
                 moved.setdefault(f"was {' or '.join(before)}, is {' or '.join(after)}", []).append(subject)
         yield from (Change("reading", rule, f"{move}, on {', '.join(where)}") for move, where in moved.items())
+
+
+def _takes(by_subject: Mapping[str, Seen], subject: str, readings: list[str]) -> bool:
+    """Whether the subject's operator, in any type, showed a result that only these readings explain."""
+    alike = (seen for other, seen in by_subject.items() if other.partition(" ")[0] == subject.partition(" ")[0])
+    return any(set(observed.split("|")) <= set(readings) for seen in alike for observed in seen)

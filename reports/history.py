@@ -58,7 +58,7 @@ class Column:
     version: str
     variant: str  # the options in which it differs from other runs of the backend
     runs: list[Stored] = field(default_factory=list)
-    parent: "Column | None" = None  # the older release that it follows
+    inherited: list[Stored] = field(default_factory=list)  # the runs that older releases had before its first
     tracks: list[Track] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
 
@@ -71,11 +71,9 @@ class Column:
         """A file name. Labels that differ only in case or punctuation still get different ones."""
         return f"{slug(self.label).lower()}-{sha256(ascii(self.label).encode()).hexdigest()[:4]}"
 
-    @cached_property
+    @property
     def lineage(self) -> list[Stored]:
-        """Its runs, after those that the releases before it had by then."""
-        inherited = self.parent.lineage if self.parent else []
-        return [stored for stored in inherited if stored.started < self.runs[0].started] + self.runs
+        return self.inherited + self.runs
 
     @cached_property
     def shown(self) -> Stored:
@@ -150,7 +148,7 @@ def thin_old_runs(history: History, keep: int) -> list[str]:
         quoted[track.source].add(track.finding.id)
     problems = []
     for stored in history.runs:
-        if stored not in spared:
+        if stored not in spared and not stored.is_thin_on_disk:
             try:
                 thin_on_disk(stored.folder, quoted[stored])
             except ResultsError as error:
@@ -189,9 +187,9 @@ def _releases(runs: list[Stored]) -> list[Column]:
         if key not in columns:
             columns[key] = column = Column(stored.name, *key)
             older = (old for _, old in recent if old.variant == variant and _precedes(old.version, version))
-            column.parent = next(older, None)
-            column.tracks = [replace(t, unconfirmed=True) for t in column.parent.tracks] if column.parent else []
-            column.events = list(column.parent.events) if column.parent else []
+            if parent := next(older, None):
+                column.inherited, column.events = parent.lineage, list(parent.events)
+                column.tracks = [replace(track, unconfirmed=True) for track in parent.tracks]
         _advance(columns[key], stored)
     return list(columns.values())
 
@@ -227,7 +225,7 @@ def _current(columns: list[Column]) -> Iterator[Column]:
 def _advance(column: Column, stored: Stored) -> None:
     run, before, full = stored.run, column.tracks, is_full(stored.run)
     lineage = ancestors([track.finding for track in before], run)
-    has_past = any(old.run.outcomes for old in column.runs) or column.parent is not None
+    has_past = any(old.run.outcomes for old in column.lineage)
     continued = {position for positions in lineage for position in positions}
     tracks: dict[str, Track] = {}
     for finding, positions in zip(run.findings, lineage, strict=True):

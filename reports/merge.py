@@ -48,14 +48,16 @@ def merge(shards: Sequence[Stored], results: Path) -> Stored:
 
 def _merged(shards: Sequence[Stored]) -> Run:
     runs, count = [shard.run for shard in shards], _shard(shards[0])[1]
-    errors = [f"shard {run.selection['shard']}: {run.error}" for run in runs if run.error]
+    # A narrow selection can leave one shard nothing to judge, which is no fault of the whole.
+    busy = [run for run in runs if not (run.error or "").startswith("No case was judged")] or runs[:1]
+    errors = [f"shard {run.selection['shard']}: {run.error}" for run in busy if run.error]
     if len(shards) < count:
         given = ", ".join(str(_shard(shard)[0]) for shard in shards)
         errors.insert(0, f"Of {count} shards, only {given} came with the same backend, seed, depth and options.")
     findings = [_unnumbered(finding) for run in runs for finding in run.findings]
     whole = replace(
         runs[0],
-        complete=not errors and all(run.complete for run in runs),
+        complete=not errors and all(run.complete for run in busy),
         error=" ".join(errors) or None,
         started=max(shards, key=lambda shard: shard.started).run.started,
         selection={name: value for name, value in runs[0].selection.items() if name != "shard"},

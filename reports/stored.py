@@ -1,6 +1,5 @@
 """The runs of a results folder: read with every type checked, and thinned when only history needs them."""
 
-import math
 import shutil
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, is_dataclass, replace
@@ -24,6 +23,7 @@ Check = Callable[[Any], bool]
 class Stored:
     run: Run
     folder: Path
+    is_thin_on_disk: bool = False
 
     @cached_property
     def started(self) -> datetime:
@@ -88,7 +88,8 @@ def read(path: Path, *, thin: bool = False) -> Stored:
     file = path / RUN_FILE if path.is_dir() else path
     try:
         run = load_run(file)
-        stored = Stored(thinned(run) if thin else run, file.parent)
+        kept = thinned(run) if thin else run
+        stored = Stored(kept, file.parent, thin and kept == run)
         _require_sound(stored)
     except ResultsError:
         raise
@@ -180,7 +181,7 @@ def _field_checks(cls: type) -> list[tuple[str, Check]]:
 
 
 def _check(hint: Any) -> Check:
-    """A test of whether a value has the type `hint`. Every number in a run is finite and at least 0."""
+    """A test of whether a value has the type `hint`. Every number in a run is at least 0, and not absurdly large."""
     origin, parts = get_origin(hint), [_check(part) for part in get_args(hint)]
     if origin is UnionType:
         return lambda value: parts[0](value) or parts[-1](value)
@@ -189,7 +190,7 @@ def _check(hint: Any) -> Check:
     if origin is dict:
         return lambda value: type(value) is dict and all(map(parts[1], value.values()))
     if hint in (int, float):
-        return lambda value: type(value) in (int, hint) and 0 <= value < math.inf
+        return lambda value: type(value) in (int, hint) and 0 <= value < 2**63
     if is_dataclass(hint):
         return lambda value: type(value) is hint and not any(_wrong_fields(value))
     return lambda value: hint is Any or type(value) is hint

@@ -72,7 +72,7 @@ jobs:
         if: needs.plan.outputs.history != ''
         uses: actions/checkout@v4
         with:
-          ref: ${{ needs.plan.outputs.history }}
+          ref: history
           path: results
           sparse-checkout: /${{ matrix.backend.name }}-[0-9]*/run.json
           sparse-checkout-cone-mode: false

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
+from operator import ge
 
 import numpy as np
 
@@ -71,8 +72,11 @@ def picture(finding: Finding, dialect: str) -> Picture:
         source = None
     found = Picture()
     for name, texts, own in (("Expected", evidence.expected, shape), ("Got", evidence.got, got_shape)):
-        if texts and own is not None and prod(own):
+        if texts and own is not None and 0 not in own:
             marked = evidence.wrong if name == "Got" else []
+            if got_shape is not None and len(got_shape) == len(shape) and got_shape != shape:
+                common = list(map(min, shape, got_shape))  # what lies beyond it is missing, or one too many
+                marked = [i for i in range(len(texts)) if any(map(ge, _unravel(evidence.start + i, own), common))]
             centre = focus if len(own) == len(focus) else _unravel(evidence.start, own)
             found.outputs[name] = _output(evidence, texts, own, centre, marked, source if own == shape else None)
     if source and prod(shape):

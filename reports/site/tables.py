@@ -9,7 +9,7 @@ from ...oracle.dtypes import DTYPES, FLOATS, float_format
 from ...oracle.rules import RULES
 from ..history import Column, Track
 from ..readings import camps, overall
-from ..records import Counts, Run
+from ..records import Counts, Finding, Run
 from ..standing import ALONE, lacks
 from ..stored import dialect_of
 
@@ -36,6 +36,12 @@ class Reading:
     cases: int
     fixed: tuple[str, ...]  # the one reading that its dialect allows, if there is no choice
 
+    @property
+    def vague(self) -> list[str]:
+        """The camps that a sharper one already accounts for."""
+        sets = {camp: set(camp.split(" or ")) for camp in self.camps}
+        return [camp for camp, own in sets.items() if any(other < own for other in sets.values())]
+
 
 def subjects(columns: Sequence[Column]) -> list[str]:
     """Operators in the oracle's order, then chains."""
@@ -47,9 +53,13 @@ def subjects(columns: Sequence[Column]) -> list[str]:
 
 def tracks_of(column: Column, subject: str) -> list[Track]:
     """The open findings that can explain a failure of the subject. A chain fails with any of its operators."""
-    ops = subject.split("+")
-    found = (track for track in column.tracks if track.is_open and set(track.finding.ops) <= set(ops))
-    return by_urgency(track for track in found if len(track.finding.ops) <= len(ops))
+    ops = Counter(subject.split("+"))
+
+    def explains(finding: Finding) -> bool:
+        also = finding.when.get("op") if finding.known else None  # one known issue may span operators
+        return Counter(finding.ops) <= ops or (isinstance(also, list) and any(op in also for op in ops))
+
+    return by_urgency(track for track in column.tracks if track.is_open and explains(track.finding))
 
 
 def by_urgency(tracks: Iterable[Track]) -> list[Track]:

@@ -84,6 +84,12 @@ for (const button of all("[data-copy]")) {
   });
 }
 
+// A grid that is wider than the screen starts at its marked cell.
+for (const frame of all(".scroll")) {
+  const cell = frame.querySelector(".chosen");
+  if (cell) frame.scrollLeft = cell.offsetLeft - frame.clientWidth / 2;
+}
+
 // Pointing at an output shows the window behind it.
 for (const output of all("[data-reads]")) {
   const choose = () => {
