@@ -36,11 +36,15 @@ def _pad_call(script: TracedScript, pairs: Pairs, mode: str | None = None, value
     script.assign(call("tf.pad", script.y, pairs, mode=mode, constant_values=value))
 
 
-def _rank(node: ops.WindowOperator) -> int:
+def _checked_rank(node: ops.WindowOperator, script: TracedScript) -> int:
     require_plain(node)
-    if not 1 <= len(node.kernel) <= 3:
+    rank, dtype = len(node.kernel), script.problem.case.dtype
+    if not 1 <= rank <= 3:
         raise Unsupported("it has kernels for 1 to 3 spatial axes")
-    return len(node.kernel)
+    takes_integer = isinstance(node, ops.MaxPool) or (isinstance(node, ops.Convolution) and dtype == "int32")
+    if dtype not in FLOATS and (rank == 3 or not takes_integer):
+        raise Unsupported(f"its {rank}-D {node.op} does not take this integer type")
+    return rank
 
 
 def _padding(node: ops.WindowOperator, script: TracedScript) -> str | Pairs:
@@ -75,7 +79,7 @@ def _add_bias(script: TracedScript) -> None:
 
 
 def _conv(node: ops.Conv, script: TracedScript) -> None:
-    rank, padding, (strides, dilations) = _rank(node), _padding(node, script), _steps(node, script)
+    rank, padding, (strides, dilations) = _checked_rank(node, script), _padding(node, script), _steps(node, script)
     if node.input_dilations:
         raise Unsupported("it has no input dilation")
     node.require_groups(script.shape, script.context)  # the filters' shape is all that states the groups
@@ -98,7 +102,7 @@ def _conv(node: ops.Conv, script: TracedScript) -> None:
 
 def _conv_transpose(node: ops.ConvTranspose, script: TracedScript) -> None:
     """The caller names the output's shape, and the padding of a convolution that takes it to the input's."""
-    rank, axes = _rank(node), node.axes(script.shape, script.context)
+    rank, axes = _checked_rank(node, script), node.axes(script.shape, script.context)
     if node.group > 1:
         raise Unsupported("its transposed convolutions have no groups")
     if any(axis.begin < 0 or axis.end + axis.overhang <= -axis.stride for axis in axes):
@@ -145,7 +149,7 @@ def _pool_call(kind: str, node: ops.SlidingPool, padding: str | Pairs, script: T
 
 
 def _max_pool(node: ops.MaxPool, script: TracedScript) -> None:
-    rank, padding, dtype = _rank(node), _padding(node, script), script.problem.case.dtype
+    rank, padding, dtype = _checked_rank(node, script), _padding(node, script), script.problem.case.dtype
     if node.indices:
         padding = _named(padding, node, script)
         if rank != 2 or node.dilations or not isinstance(padding, str):
@@ -163,7 +167,7 @@ def _max_pool(node: ops.MaxPool, script: TracedScript) -> None:
 
 
 def _average_pool(node: ops.AveragePool, script: TracedScript) -> None:
-    _rank(node)
+    _checked_rank(node, script)
     padding = _padding(node, script)
     if not node.count_include_pad:
         padding = _named(padding, node, script)
