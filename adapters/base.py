@@ -1,7 +1,7 @@
 """What an adapter is: a translation of cases into plain data, and a driver that runs that data on the backend."""
 
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import prod
@@ -147,10 +147,17 @@ class Adapter:
             request["static"] = True
         elif case.rerun == "same":
             request["repeat"] = True
+        elif case.rerun == "twins":
+            request["before"] = list(self._requests(problem.twins()))
         elif case.rerun != "none":
             with suppress(Unsupported):
                 request["warm_up"] = _portable(self.translate(problem.warm_up()).inputs)
         return request
+
+    def _requests(self, problems: Iterable[Problem]) -> Iterator[dict[str, Any]]:
+        for problem in problems:
+            with suppress(Unsupported):
+                yield self.request(problem, self.translate(problem))
 
 
 def _portable(inputs: Mapping[str, Array]) -> dict[str, Array]:

@@ -90,6 +90,7 @@ FEATURES = {
     "uneven_extend": Feature(False, "Pad's begin and end differ"),
     "leading_axes": Feature(False, "Pad changes the batch or channel axis"),
     "value": Feature("default", "The pad value: default, zero or nonzero"),
+    "value_negative_zero": Feature(False, "The pad value is -0.0"),
     "value_beyond_float32": Feature(False, "float32 cannot hold the pad value"),
     "value_beyond_float64": Feature(False, "float64 cannot hold the pad value"),
     "axes": Feature("all", "Pad's axes: all, listed or negative"),
@@ -101,7 +102,7 @@ _AS_STATED = ("group", "filters", "bias", "ceil_mode", "indices", "count_include
 
 
 def features(problem: Problem) -> Features:
-    """Those that apply to the case; any other has its plain value. Of a chain's nodes, the later wins a tie."""
+    """Those that apply to the case; any other has its plain value. In a chain, the last node to use one sets it."""
     case, shape = problem.case, problem.case.shape
     found: Features = {
         "op": case.ops,
@@ -132,7 +133,8 @@ def features(problem: Problem) -> Features:
         return found | {name: value for node in case.nodes for name, value in vars(node).items() if name in _AS_STATED}
     context = problem.context()
     for node, node_shape in zip(case.nodes, problem.shapes, strict=False):
-        found |= node.features(node_shape, context)
+        own = node.features(node_shape, context)
+        found |= {name: value for name, value in own.items() if name not in found or value != FEATURES[name].plain}
     return found
 
 

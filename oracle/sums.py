@@ -95,14 +95,13 @@ def _integer_sum(
     context: Context, add_up: AddUp, factors: list[Array], bias: Array | None, divisor: Array | None
 ) -> Answer:
     total = add_up(*factors) if bias is None else add_up(*factors) + bias
-    # An integer average truncates.
-    answer = Answer(
-        total if divisor is None else np.sign(total * divisor) * (abs(total) // np.maximum(abs(divisor), 1))
-    )
+    if divisor is not None:  # an integer average truncates
+        total = np.sign(total) * np.sign(divisor) * (abs(total) // np.maximum(abs(divisor), 1))
+    answer = Answer(total)
     if context.arithmetic is not None and context.dtype in INTEGERS:
         # No specification says what an integer sum that overflows gives.
         size = add_up(*(np.abs(array.astype(np.float64)) for array in factors)) + (0 if bias is None else abs(bias))
-        answer.ignore(size > integer_range(context.dtype)[1])
+        answer.ignore(size >= integer_range(context.dtype)[1] + 1.0)
     return answer
 
 

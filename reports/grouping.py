@@ -90,7 +90,15 @@ def grouped(findings: Iterable[Finding], dialect: str) -> list[Finding]:
 
 def _simplicity(finding: Finding) -> tuple[Any, ...]:
     size = prod(parse(finding.case).shape)
-    return not finding.witness, len(finding.ops), len(signature(finding.needs)), len(finding.case), size, finding.case
+    return (
+        not finding.witness,
+        not finding.stands_alone,
+        len(finding.ops),
+        len(signature(finding.needs)),
+        len(finding.case),
+        size,
+        finding.case,
+    )
 
 
 parse = lru_cache(maxsize=4096)(parse_case)

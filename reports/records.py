@@ -59,6 +59,7 @@ class Finding:
     kinds: list[str] = field(default_factory=list)  # of those failures
     count: int = 1
     composed: bool = False
+    stands_alone: bool = True  # whether the case fails in a process that has run nothing else
     evidence: Evidence | None = None
     first_seen_after: dict[str, float] = field(default_factory=dict)  # the run's "cases" and "seconds" by then
 

@@ -84,6 +84,8 @@ class Tally:
     def run(self) -> Run:
         """The run so far."""
         self._run.findings = grouped(self._findings, self._run.backend["dialect"])
+        # A witness that reads stray memory can pass by luck, so other cases of its issue have a say.
+        self._run.fixed = [name for name in self._run.fixed if all(item.known != name for item in self._findings)]
         self._run.coverage = {subject: coverage.counts() for subject, coverage in sorted(self._coverage.items())}
         return self._run
 

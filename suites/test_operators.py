@@ -49,6 +49,15 @@ def test_long_windows(chunk: Chunk, hunt: Hunt) -> None:
     hunt.search(chunk.cases(scale="long"))
 
 
+@pytest.mark.chunks(
+    dict.fromkeys(("Conv", "ConvTranspose", "MaxPool", "AveragePool", "Pad"), 200)
+    | dict.fromkeys(("LpPool", "ConvInteger", "QLinearConv", "Col2Im", "GlobalLpPool"), 40)
+)
+def test_twins(chunk: Chunk, hunt: Hunt) -> None:
+    """Each case after others that nearly equal it, so that a cache of plans or kernels with a short key shows."""
+    hunt.search(replace(case, rerun="twins") for case in chunk.cases())
+
+
 @pytest.mark.chunks(dict.fromkeys(SWEEPS, 700), limit=sweep_size)
 def test_sweep(chunk: Chunk, hunt: Hunt) -> None:
     """Small geometry, exhaustively: all of it nightly, and otherwise a share that the seed picks."""

@@ -55,6 +55,8 @@ def execute(driver: Any, request: Dict[str, Any]) -> Dict[str, Any]:
 
 
 def _answer(driver: Any, request: Dict[str, Any]) -> Dict[str, Any]:
+    for earlier in request.get("before", ()):
+        execute(driver, earlier)  # only what it leaves behind matters
     given, layout = request["inputs"], request.get("layout", "contiguous")
     inputs = _arranged(given, layout)
     if request.get("static"):

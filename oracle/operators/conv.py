@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 
 from ..answer import Answer
-from ..context import Context, InvalidArgument, require_length, require_positive
+from ..context import Context, InvalidArgument, Undecidable, require_length, require_positive
 from ..dtypes import FLOATS, Array, Shape
 from ..geometry import Axis
 from ..recipes import Data
@@ -137,6 +137,13 @@ class Convolution(WindowOperator):
         return y
 
 
+def _finite(x: Answer, context: Context) -> Array:
+    """The input, for a weight's gradient."""
+    if context.arithmetic is not None and not np.isfinite(x.value).all():
+        raise Undecidable("nothing says whether a non-finite input meets the zeros of cropped or skipped outputs")
+    return x.exact()
+
+
 def _bias_gradient(dy: Answer, context: Context) -> Answer:
     return summed(context, partial(np.sum, axis=(0, *range(2, dy.value.ndim))), dy)
 
@@ -180,7 +187,7 @@ class Conv(Convolution):
             return _bias_gradient(dy, context)
         taps = self.taps(x.value.shape, context)
         if wrt == "w":
-            return summed(context, partial(pair_up, taps, self.group, self.kernel), dy, x.exact())
+            return summed(context, partial(pair_up, taps, self.group, self.kernel), dy, _finite(x, context))
         return self._weighted(True, taps, _HOLES, dy, operands["w"], None, context)
 
     def features(self, shape: Shape, context: Context) -> Features:
@@ -237,7 +244,7 @@ class ConvTranspose(Convolution):
             return _bias_gradient(dy, context)
         taps = self.taps(x.value.shape, context)
         if wrt == "w":
-            return summed(context, lambda y, x: pair_up(taps, self.group, self.kernel, x, y), dy, x.exact())
+            return summed(context, lambda y, x: pair_up(taps, self.group, self.kernel, x, y), dy, _finite(x, context))
         return self._weighted(False, taps, _PADDING, dy, operands["w"], None, context)
 
     def features(self, shape: Shape, context: Context) -> Features:

@@ -58,10 +58,15 @@ def new_finding(original: Trial, reduction: Reduction) -> Finding:
     return finding
 
 
-def stateful(finding: Finding) -> Finding:
+def stateful(finding: Finding, after_twins: Trial | None) -> Finding:
     """The finding for a case that failed in a worker that had run others, and passed in a fresh one."""
     detail = "it passes in a fresh process, so the failure comes from what earlier cases left behind"
     kind = "nondeterministic"
+    finding = replace(finding, stands_alone=after_twins is not None)
+    if after_twins is not None:
+        shown = _described(after_twins, finding.id, finding.when)
+        finding = replace(finding, case=shown.case, evidence=shown.evidence, diagnosis=None, misreading="")
+        detail = "it fails only after models that differ from it in one attribute have run in the same process"
     name, kinds = finding_id(finding.ops, kind, {}), sorted({kind, *finding.kinds})
     return replace(
         finding, id=name, kind=kind, kinds=kinds, detail=detail, needs={}, only_with=[], rule="valid-case-runs"

@@ -47,6 +47,7 @@ class Hunt:
         self._record = ChunkRecord(referee.adapter.name, referee.worker.describe())
         self._unsupported: Counter[str] = Counter()
         self._by_issue: dict[str, Finding] = {}
+        self._first_cases: dict[int, Case] = {}  # by the identity of a new finding, before shrinking
         self._started = time.monotonic()
         self.new: list[Finding] = []
         # A fault that corrupts memory may kill the worker many cases later, so a known one meets only its witness.
@@ -137,6 +138,7 @@ class Hunt:
             return finding
         before = {"cases": len(self._record.cases), "seconds": time.monotonic() - self._started}
         self.new.append(replace(self._investigate(trial), first_seen_after=before))
+        self._first_cases[id(self.new[-1])] = trial.case
         return self.new[-1]
 
     def _investigate(self, trial: Trial) -> Finding:
@@ -172,7 +174,15 @@ class Hunt:
             if referee.trial(parse_case(finding.case)).verdict.failed:
                 referee.confirmed.add(finding.id)
             else:
-                self.new[self.new.index(finding)] = stateful(finding)
+                self.new[self.new.index(finding)] = stateful(finding, self._after_twins(finding))
+
+    def _after_twins(self, finding: Finding) -> Trial | None:
+        """A trial that fails in a fresh worker because of the twins that run before it, if there is one."""
+        for case in (replace(parse_case(finding.case), seed=0), self._first_cases[id(finding)]):
+            self.referee.worker.restart()
+            if (trial := self.referee.trial(replace(case, rerun="twins"))).verdict.failed:
+                return trial
+        return None
 
     def _stamped(self, finding: Finding) -> Finding:
         finding.first_seen_after = {"cases": len(self._record.cases), "seconds": time.monotonic() - self._started}

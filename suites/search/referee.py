@@ -76,8 +76,9 @@ class Referee:
                 # The caller may learn from these what to avoid, so they go before anything else is sent.
                 yield from (self._judge(trial, outcome) for trial, outcome in answered)
                 answered = []
-            unasked = [trial for trial in waiting if trial.request is None or self._avoids(trial)]
-            sent = [trial for trial in waiting if trial.request is not None and not self._avoids(trial)]
+            sent, unasked = [], list[Trial]()
+            for trial in waiting:
+                (unasked if trial.request is None or self._avoids(trial) else sent).append(trial)
             waiting.clear()
             batch = self._submitted(sent)
             yield from (self._judge(trial, outcome) for trial, outcome in answered)
@@ -89,7 +90,12 @@ class Referee:
         return self.worker.submit(requests, limits) if requests else Batch(())
 
     def _avoids(self, trial: Trial) -> bool:
-        return any(matches(conditions, trial.features) for conditions in self.avoided)
+        if not self.avoided:
+            return False
+        problem, rerun = trial.problem, trial.case.rerun
+        before = problem.twins() if rerun == "twins" else [problem.warm_up()] if rerun in ("values", "shapes") else []
+        asked = [trial.features, *map(features, before)]
+        return any(matches(conditions, found) for conditions in self.avoided for found in asked)
 
     def _prepared(self, case: Case) -> Trial:
         trial = Trial(Problem(case, self.adapter.dialect), self)
