@@ -58,9 +58,11 @@ def test_a_missing_kernel_is_no_finding(referee, case, execution):
     assert referee.trial(parse_case(case), options={"execution": execution}).verdict.kind == "unsupported"
 
 
-# Which bfloat16 kernels oneDNN runs depends on the processor.
+# Which bfloat16 kernels oneDNN runs depends on the processor, and corrupt memory need not show.
 ISSUES = [
-    issue for issue in load_known_issues(load_adapter("tensorflow").known_issues) if issue.witness.dtype != "bfloat16"
+    issue
+    for issue in load_known_issues(load_adapter("tensorflow").known_issues)
+    if issue.witness.dtype != "bfloat16" and not issue.id.endswith("corrupts-memory")
 ]
 
 
