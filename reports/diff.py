@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from .identity import ancestors, replays
+from .identity import ancestors, pass_shows_fix, replays
 from .readings import Seen, explaining
 from .records import Counts, Finding, Run
 from .standing import lacks
@@ -42,7 +42,7 @@ def by_heading(changes: list[Change]) -> dict[str, list[Change]]:
 def title(finding: Finding) -> str:
     """The best single line about a finding."""
     if finding.summary or finding.misreading:
-        return one_line(finding.summary or f"{'+'.join(finding.ops)}: {finding.misreading}")
+        return one_line(finding.summary or f"{'+'.join(finding.ops)} equals the oracle with {finding.misreading}")
     fault = {"refused": "refuses a valid case", "accepted-invalid": "accepts an invalid case"}
     fault |= {kind: f"returns a wrong {kind}" for kind in ("shape", "dtype", "value")}
     fault |= {"precision": "is not precise enough", "crash": "crashes", "hang": "hangs"}
@@ -70,7 +70,9 @@ def _findings(old: Run, new: Run) -> Iterator[Change]:
         outcome = after.get(finding.case)
         if position in continued or outcome == "failed":
             continue
-        if outcome in ("passed", "known"):
+        if outcome == "passed" and not pass_shows_fix(finding, old, new):
+            yield Change("unconfirmed", finding.id, f"{title(finding)} (it passed once, on the same release)", finding)
+        elif outcome in ("passed", "known"):
             yield Change("fixed" if outcome == "passed" else "known", finding.id, title(finding), finding)
         elif outcome or _searched(new, old, finding):
             why = f"its case is now {outcome}" if outcome else "its case was not replayed"
@@ -80,7 +82,9 @@ def _findings(old: Run, new: Run) -> Iterator[Change]:
 def _searched(run: Run, other: Run, finding: Finding) -> bool:
     """Whether `run` looked where `other` found the finding."""
     subject = "+".join(finding.ops)
-    if not run.complete or run.error or lacks(run, subject):
+    counts = run.outcomes.get(subject, {}).get("all", {})
+    none_judged = bool(counts) and counts.keys() <= {"not-run", "unsupported"}
+    if not run.complete or run.error or lacks(run, subject) or none_judged:
         return False
     if "one_reading" in other.selection and "one_reading" not in run.selection:
         return False

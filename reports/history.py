@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from .diff import Change, compare
-from .identity import ancestors, replays
+from .identity import ancestors, pass_shows_fix, replays
 from .records import Finding, ResultsError, slug
 from .standing import Shares
 from .stored import Stored, is_full, narrowing, read, read_all, thin_on_disk
@@ -243,7 +243,7 @@ def _advance(column: Column, stored: Stored) -> None:
         outcome = replayed.get(track.finding.case)
         if position in continued or (outcome == "known" and not track.finding.known):
             continue  # a known issue stands for it now
-        if outcome == "passed" and not track.fixed_in:
+        if outcome == "passed" and not track.fixed_in and pass_shows_fix(track.finding, track.last.run, run):
             column.events.append(Event(stored, "fixed", track.finding))
             track = replace(track, fixed_in=stored)
         elif outcome == "failed":

@@ -13,6 +13,11 @@ def replays(run: Run) -> dict[str, str]:
     return {replay["case"]: replay["outcome"] for replay in run.replayed.values()}
 
 
+def pass_shows_fix(finding: Finding, seen_in: Run, passed_in: Run) -> bool:
+    """A case that fails only sometimes can pass by luck, so it takes another release as well."""
+    return finding.kind != "nondeterministic" or seen_in.backend["version"] != passed_in.backend["version"]
+
+
 def ancestors(earlier: Sequence[Finding], run: Run) -> list[list[int]]:
     """For each of the run's findings, the positions in `earlier` of the same fault."""
     by_id: dict[str, list[int]] = {}

@@ -12,7 +12,7 @@ CHAINS = (
     *(f"Pad+{op}" for op in ("Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "Pad", "Slice")),
     *(f"Pad+{scope}{op}Pool" for scope in ("", "Global") for op in ("Max", "Average", "Lp")),
     *(f"{op}+Slice" for op in ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool")),
-    *("Slice+Conv", "Pad+AveragePool+Mul"),
+    *("Slice+Conv", "Pad+AveragePool+Mul", "Conv+Mul", "ConvTranspose+Mul"),
 )
 Shares = dict[str, float]  # by outcome; they add up to 1
 _LACKING: Shares = {"unsupported": 1.0}

@@ -94,3 +94,13 @@ def test_a_few_cases_of_an_operator_that_takes_both_readings_show_no_change():
 
     assert kinds(seen("floor", 1), seen("ceil", 1)) == []
     assert kinds(seen("floor", 50), seen("ceil", 50)) == [("reading", "valid-ceil-mode")]
+
+
+def test_one_pass_does_not_fix_what_fails_only_sometimes():
+    old = run(finding(kind="nondeterministic"))
+    assert kinds(old, run(replayed=replay("passed"))) == [("unconfirmed", "same")]
+    assert kinds(old, run(replayed=replay("passed"), version="1.1")) == [("fixed", "same")]
+
+
+def test_an_operator_whose_cases_were_all_held_back_was_not_searched():
+    assert kinds(run(outcomes={"MaxPool": {"all": {"not-run": 40}}}), run(finding())) == [("first-seen", "same")]

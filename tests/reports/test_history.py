@@ -4,7 +4,8 @@ import pytest
 
 from convform.reports.history import load_history, thin_old_runs
 from convform.reports.records import Evidence
-from convform.reports.standing import ALONE, standing
+from convform.reports.standing import ALONE, CHAINS, standing
+from convform.suites import test_chains as chain_suites
 from tests.reports.made_runs import CASE, broken, finding, known, other_finding, replay, run, store
 
 
@@ -22,6 +23,11 @@ def test_declaring_less_never_raises_the_standing(op):
         del lacking.outcomes[subject]
     assert standing(failing)["passed"] < standing(run())["passed"] == pytest.approx(1)
     assert standing(lacking)["passed"] == standing(declining)["passed"] == pytest.approx(standing(failing)["passed"])
+
+
+def test_the_standing_counts_every_chain_that_is_asked():
+    marks = [mark for suite in vars(chain_suites).values() for mark in getattr(suite, "pytestmark", ())]
+    assert set() < {subject for mark in marks for subject in mark.args[0]} <= {*ALONE, *CHAINS}
 
 
 def test_giving_up_gradients_does_not_raise_the_standing():
