@@ -16,7 +16,7 @@ from .correct import Correct
 from .correct.graph import Array, Node
 from .witness import Witness
 
-Category = Literal["geometry", "values", "dtypes", "precision", "fast paths", "fusion", "state"]
+Category = Literal["geometry", "values", "dtypes", "precision", "fast paths", "fusion", "state", "gradients"]
 
 
 class Fault(Correct):

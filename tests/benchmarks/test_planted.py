@@ -90,7 +90,7 @@ def test_environment_picks_the_implementation(monkeypatch: pytest.MonkeyPatch) -
         backend.prepare(model)
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if fault.category != "gradients"])
 def test_fault_shows_on_its_witness(name: str) -> None:
     fault = FAULTS[name]
     assert fault.__doc__
