@@ -6,7 +6,7 @@ INSTALLED := $(VENV)/.installed
 .PHONY: conformance smoke test lint
 
 conformance: $(INSTALLED)
-	$(BIN)/pytest suites/ --backend=torch --backend=onnxruntime
+	$(BIN)/pytest suites/ --backend=torch --backend=onnxruntime; status=$$?; $(BIN)/convform report; exit $$status
 
 smoke: $(INSTALLED)
 	$(BIN)/pytest suites/ --backend=torch --backend=onnxruntime --depth=smoke

@@ -27,6 +27,7 @@ QUIET = {
     "OPENBLAS_THREAD_TIMEOUT": "4",
 }
 _STARTUP_SECONDS = 300
+_LIFETIME_SECONDS = 180
 _FAILURES = ("", "refused", "unsupported", "crash")
 
 
@@ -100,6 +101,11 @@ class Worker:
         self.wait()
         self.stop()
 
+    def retire_if_old(self) -> None:
+        """Backends leak, and keep what they compile. A fresh process now and then keeps a long run's memory flat."""
+        if self._process is not None and time.monotonic() - self._process.born > _LIFETIME_SECONDS:
+            self.restart()
+
     def stop(self) -> None:
         if self._process is not None:
             self._process.kill()
@@ -150,7 +156,7 @@ class _Process:
     """A child in its own process group. Threads drain its pipes, so that it never blocks on them."""
 
     def __init__(self, command: Sequence[str], environment: dict[str, str], memory_gib: float) -> None:
-        pipe = subprocess.PIPE
+        self.born, pipe = time.monotonic(), subprocess.PIPE
         self._child = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment | dict(os.environ), start_new_session=True
         )
@@ -216,7 +222,8 @@ class _Process:
         self._logger.join(1)
         status = self._child.returncode
         ending = f"died of {signal.strsignal(-status)} (signal {-status})" if status < 0 else f"exited with {status}"
-        log = b"".join(self._log).decode(errors="replace").strip()[-600:]
+        log = b"".join(self._log).decode(errors="replace").strip()
+        log = log if len(log) < 900 else f"{log[:450]} ... {log[-450:]}"  # the cause may precede a long stack dump
         return f"the worker {ending}" + (f": {log}" if log else "")
 
     def _read_frames(self, stream: IO[bytes]) -> None:

@@ -4,6 +4,7 @@ A page asks for a table with a pair of lines, `<!-- generated: NAME -->` and `<!
 under that name returns what goes between them.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -15,6 +16,7 @@ import numpy as np
 from convform.oracle import Arithmetic, Problem, parse_case, rules
 from convform.oracle.answer import Answer
 from convform.oracle.expectation import Alternative, alternative
+from convform.oracle.features import FEATURES
 
 DOCS = Path(__file__).resolve().parent
 MARKED = re.compile(r"^(<!-- generated: (\S+) -->\n).*?^(<!-- end -->)", re.DOTALL | re.MULTILINE)
@@ -178,7 +180,13 @@ def corners(group: Mapping[str, rules.Rule]) -> str:
     return "\n".join(corner(name, rule) for name, rule in group.items())
 
 
+def features() -> str:
+    rows = ((f"`{name}`", f"`{json.dumps(plain)}`", meaning) for name, (plain, meaning) in FEATURES.items())
+    return table(("Feature", "Plain value", "Meaning"), rows)
+
+
 TABLES: dict[str, Callable[[], str]] = {
+    "features": features,
     "requirements": requirements,
     "definitions": definitions,
     "window-corners": partial(corners, rules.WINDOW_CORNERS),

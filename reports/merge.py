@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .grouping import grouped
-from .records import Finding, ResultsError, Run, new_run_folder, save_run, slug
+from .records import NOTHING_JUDGED, Finding, ResultsError, Run, new_run_folder, save_run, slug
 from .stored import Stored, dialect_of
 from .tally import ChunkRecord, Tally
 
@@ -49,7 +49,7 @@ def merge(shards: Sequence[Stored], results: Path) -> Stored:
 def _merged(shards: Sequence[Stored]) -> Run:
     runs, count = [shard.run for shard in shards], _shard(shards[0])[1]
     # A narrow selection can leave one shard nothing to judge, which is no fault of the whole.
-    busy = [run for run in runs if not (run.error or "").startswith("No case was judged")] or runs[:1]
+    busy = [run for run in runs if run.error != NOTHING_JUDGED] or runs[:1]
     errors = [f"shard {run.selection['shard']}: {run.error}" for run in busy if run.error]
     if len(shards) < count:
         given = ", ".join(str(_shard(shard)[0]) for shard in shards)

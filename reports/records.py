@@ -16,6 +16,7 @@ from .conditions import Conditions
 
 FORMAT = 1
 RUN_FILE = "run.json"
+NOTHING_JUDGED = "No case was judged. Check the selection, and the unsupported cases."
 OUTCOMES = ("passed", "failed", "known", "unsupported", "inconclusive", "not-run")
 Counts = dict[str, int]  # by outcome
 Record = TypeVar("Record")

@@ -71,7 +71,7 @@ def run_lines(run: Run, folder: Path) -> Iterator[str]:
     """The closing summary. What needs action comes last, where the eye is."""
     merged: Counter[str] = Counter()
     for reason, count in run.unsupported.items():
-        merged[reason.partition(", opset ")[0]] += count  # run.json keeps each opset and rank apart
+        merged[reason.partition(", opset ")[0][:100]] += count  # run.json keeps each opset, rank and shape apart
     if reasons := merged.most_common():
         yield "unsupported:"
         yield from (f"  {count:>6,}  {one_line(reason, 110)}" for reason, count in reasons[:_SHOWN_REASONS])

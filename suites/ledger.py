@@ -10,13 +10,12 @@ import pytest
 from ..adapters.base import Adapter
 from ..oracle.errors import UserError
 from ..oracle.operators import OPERATORS
-from ..reports.records import Run, new_run_folder, save_run, slug
+from ..reports.records import NOTHING_JUDGED, Run, new_run_folder, save_run, slug
 from ..reports.tally import ChunkRecord, Tally
 from .artifacts import write_finding
 from .options import Options
 
 _SAVE_EVERY_SECONDS = 10
-_NOTHING_JUDGED = "No case was judged. Check the selection, and the unsupported cases above."
 
 
 class Ledger:
@@ -53,7 +52,7 @@ class Ledger:
     def close(self, *, ran_through: bool) -> None:
         run = self.run
         if ran_through and not (run.cases or run.error or self.has_news):
-            run.error = _NOTHING_JUDGED
+            run.error = NOTHING_JUDGED
         run.complete = ran_through and run.error is None
         try:
             self.save()
@@ -77,7 +76,7 @@ class Ledger:
 
 def exit_status(runs: list[Run]) -> pytest.ExitCode:
     if errors := {run.error for run in runs} - {None}:
-        return pytest.ExitCode.NO_TESTS_COLLECTED if errors == {_NOTHING_JUDGED} else pytest.ExitCode.INTERNAL_ERROR
+        return pytest.ExitCode.NO_TESTS_COLLECTED if errors == {NOTHING_JUDGED} else pytest.ExitCode.INTERNAL_ERROR
     if any(run.new_findings for run in runs):
         return pytest.ExitCode.TESTS_FAILED
     return pytest.ExitCode.OK if all(run.complete for run in runs) else pytest.ExitCode.INTERRUPTED

@@ -76,6 +76,7 @@ class Runner:
         if reason := self._broken.get(chunk.adapter.name):
             pytest.skip(reason)
         referee = self.referees[chunk.adapter.name]
+        referee.worker.retire_if_old()
         hunt = Hunt(referee, self.options.known_for(chunk.adapter.name, referee.worker.describe()))
         request.node.stash[_HUNT] = hunt
         return hunt

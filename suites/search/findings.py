@@ -22,8 +22,15 @@ _VALUE_RULES = {
 _VALUE_RULES |= {"Average": "average-value", "Lp": "lp-value", "Col2Im": "conv-value"}
 
 
+def where(trial: Trial) -> Conditions:
+    """The condition that a case has this one's operator, or its chain."""
+    nodes = trial.case.nodes
+    main = next((node for node in nodes if not node.moves_only), nodes[0])
+    return {"op": [main.op]} | ({"chain": [trial.features["chain"]]} if len(nodes) > 1 else {})
+
+
 def known_finding(trial: Trial, issue: KnownIssue, *, diagnosed: bool = False) -> Finding:
-    finding = _described(trial, issue.id, {})
+    finding = _described(trial, issue.id, where(trial))
     if diagnosed:
         finding.misreading = misreading([trial])
         finding.diagnosis = _diagnosis(finding.misreading, trial)
@@ -40,12 +47,10 @@ def known_finding(trial: Trial, issue: KnownIssue, *, diagnosed: bool = False) -
 def new_finding(original: Trial, reduction: Reduction) -> Finding:
     trial, case = reduction.trial, reduction.trial.case
     needs = {name: condition_for(name, value) for name, value in reduction.needs.items()}
-    main = next((node for node in case.nodes if not node.moves_only), case.nodes[0])
-    where: Conditions = {"op": [main.op]} | ({"chain": [trial.features["chain"]]} if len(case.nodes) > 1 else {})
     if trial.features["invalid"]:
         needs["invalid"] = [trial.features["invalid"]]
     finding = _described(
-        trial, finding_id(case.ops, trial.verdict.kind, needs), widened(where | core(needs), original.features)
+        trial, finding_id(case.ops, trial.verdict.kind, needs), widened(where(trial) | core(needs), original.features)
     )
     finding.needs = needs
     finding.only_with = [phrase(name, condition) for name, condition in telling(needs).items()]

@@ -8,14 +8,14 @@ from dataclasses import asdict, replace
 from ...oracle.case import Case
 from ...oracle.judge import FATAL
 from ...oracle.notation import format_case, parse_case
-from ...reports.conditions import matches, widened
+from ...reports.conditions import joined, matches, widened
 from ...reports.coverage import levels
 from ...reports.grouping import core, family, gist
 from ...reports.known import KnownIssue
 from ...reports.records import Finding
 from ...reports.tally import ChunkRecord
 from .diagnosis import explains
-from .findings import known_finding, new_finding, stateful
+from .findings import known_finding, new_finding, stateful, where
 from .measures import measure
 from .provider import stable_hash
 from .reducer import Reduction, reduce
@@ -30,15 +30,18 @@ def identity(case: Case) -> int:
     return stable_hash(format_case(case).partition(" seed=")[0])
 
 
+def _resembles(finding: Finding, trial: Trial) -> bool:
+    return family(finding.kind) == family(trial.verdict.kind) and set(finding.ops) <= set(trial.case.ops)
+
+
 def _accounts_for(finding: Finding, trial: Trial) -> bool:
-    kind = trial.verdict.kind
-    if not set(finding.ops) <= set(trial.case.ops):
-        return False
     if finding.misreading:
-        return explains(finding.misreading, trial)
-    if kind == "refused" == finding.kind:
+        return set(finding.ops) <= set(trial.case.ops) and explains(finding.misreading, trial)
+    if not _resembles(finding, trial) or not finding.stands_alone:
+        return False
+    if finding.kind == "refused":
         return gist(finding.detail) == gist(trial.verdict.detail)
-    return family(kind) == family(finding.kind) and matches(core(finding.needs), trial.features)
+    return matches(core(finding.needs), trial.features)
 
 
 class Hunt:
@@ -114,32 +117,33 @@ class Hunt:
             if exact.verdict.kind == "value":
                 issue, root = self._issue_for(exact), exact
         if issue is not None:
-            if issue.id in self._by_issue:
-                self._by_issue[issue.id].count += 1
-            else:
-                self._by_issue[issue.id] = self._stamped(known_finding(root, issue))
+            self._count_known(issue, root)
             return True
         finding = self._finding_for(root)
-        finding.when, finding.kinds = (
-            widened(finding.when, trial.features),
-            sorted({*finding.kinds, trial.verdict.kind}),
-        )
-        if trial.verdict.kind in FATAL and finding.kind in FATAL:
-            self.referee.avoided.append(finding.when)
+        finding.when = widened(finding.when, trial.features)
+        finding.kinds = sorted({*finding.kinds, trial.verdict.kind})
         return False
+
+    def _count_known(self, issue: KnownIssue, trial: Trial) -> None:
+        if finding := self._by_issue.get(issue.id):
+            finding.count += 1
+            finding.when = joined(finding.when, where(trial))
+        else:
+            self._by_issue[issue.id] = self._stamped(known_finding(trial, issue))
 
     def _finding_for(self, trial: Trial) -> Finding:
         finding = next((finding for finding in self.new if _accounts_for(finding, trial)), None)
-        if finding is None and len(self.new) >= _REDUCTIONS:
-            alike = (finding for finding in reversed(self.new) if family(finding.kind) == family(trial.verdict.kind))
-            finding = next(alike, None)
+        if finding is None and len(self.new) >= _REDUCTIONS and trial.verdict.kind not in FATAL:
+            finding = next((finding for finding in reversed(self.new) if _resembles(finding, trial)), None)
         if finding is not None:
             finding.count += 1
             return finding
-        before = {"cases": len(self._record.cases), "seconds": time.monotonic() - self._started}
-        self.new.append(replace(self._investigate(trial), first_seen_after=before))
-        self._first_cases[id(self.new[-1])] = trial.case
-        return self.new[-1]
+        before = self._progress()
+        self.new.append(finding := replace(self._investigate(trial), first_seen_after=before))
+        self._first_cases[id(finding)] = trial.case
+        if finding.kind in FATAL and finding.stands_alone:
+            self.referee.avoided.append(finding.when)
+        return finding
 
     def _investigate(self, trial: Trial) -> Finding:
         kind = trial.verdict.kind
@@ -149,7 +153,7 @@ class Hunt:
                 f"it failed once ({kind}: {trial.verdict.detail or 'a wrong result'}), then passed on the same data"
             )
             trial.verdict = replace(trial.verdict, kind=kind if kind == "crash" else "nondeterministic", detail=detail)
-            return new_finding(trial, Reduction(trial, {}))
+            return replace(new_finding(trial, Reduction(trial, {})), stands_alone=False)
 
         def is_same_fault(other: Trial) -> bool:
             same_words = kind != "refused" or gist(other.verdict.detail) == gist(trial.verdict.detail)
@@ -184,6 +188,8 @@ class Hunt:
                 return trial
         return None
 
+    def _progress(self) -> dict[str, float]:
+        return {"cases": len(self._record.cases), "seconds": time.monotonic() - self._started}
+
     def _stamped(self, finding: Finding) -> Finding:
-        finding.first_seen_after = {"cases": len(self._record.cases), "seconds": time.monotonic() - self._started}
-        return finding
+        return replace(finding, first_seen_after=self._progress())

@@ -75,16 +75,18 @@ def _conv(dice: Dice, setting: Setting) -> Drawn:
         node = replace(node, pad_mode=pick(("reflect", "edge", "wrap"), k.first))
     elif setting.dialect == "xla" and k.seldom and node.auto_pad == "NOTSET":
         node = replace(node, input_dilations=tuple(1 + (k.first >> 2 * axis) % 3 for axis in range(len(node.kernel))))
-    if setting.dialect == "xla" and k.second % 4 == 1 and node.auto_pad == "NOTSET":
-        pads, side, crop = (
-            list(node.pads or (0, 0) * len(node.kernel)),
-            k.third % (2 * len(node.kernel)),
-            1 + k.third // 16 % 3,
-        )
-        shape = _resized(shape, side, pads[side] + crop)
-        pads[side] = -crop
-        node = replace(node, pads=tuple(pads))
+    if setting.dialect == "xla" and k.second % 3 == 1 and node.auto_pad == "NOTSET":
+        shape, node = _cropping(shape, node, k.third, other_side=k.second // 3 % 3)
     return (_resized(shape, k.first, -1) if k.rarely else shape), node
+
+
+def _cropping(shape: Shape, node: ops.Conv, number: int, other_side: int) -> tuple[Shape, ops.Conv]:
+    """The convolution with one negative pad, and at least `other_side` at the other end of that axis."""
+    rank = len(node.kernel)
+    pads, side, crop = list(node.pads or (0, 0) * rank), number % (2 * rank), 1 + number // 16 % 3
+    shape = _resized(shape, side, pads[side] + crop)
+    pads[side], pads[side - rank] = -crop, max(pads[side - rank], other_side)
+    return shape, replace(node, pads=tuple(pads))
 
 
 def _conv_transpose(dice: Dice, setting: Setting) -> Drawn:
@@ -139,7 +141,7 @@ def _sliding_pool(dice: Dice, setting: Setting) -> Drawn:
     attributes = frame.window() | {"ceil_mode": k.ceil_mode}
     if setting.op == "MaxPool":
         column_major = setting.dialect == "onnx" and k.first % (3 if k.flag else 12) == 1
-        attributes |= {"indices": k.flag, "storage_order": int(column_major)}
+        attributes |= {"indices": k.flag and setting.dialect != "xla", "storage_order": int(column_major)}
     elif setting.op == "LpPool":
         attributes["p"] = _power(setting, k.first)
     else:

@@ -1,5 +1,5 @@
 from convform.cli import main
-from convform.reports.records import latest_runs
+from convform.reports.records import NOTHING_JUDGED, latest_runs
 from tests.reports.made_runs import CASE, SMALLER_CASE, finding, run, store
 
 
@@ -51,5 +51,5 @@ def test_runs_that_are_no_shards_are_refused(tmp_path, capsys):
 
 
 def test_a_shard_with_nothing_to_judge_breaks_nothing(tmp_path):
-    store(tmp_path / "shards", shard(1), shard(2, complete=False, cases=0, outcomes={}, error="No case was judged."))
+    store(tmp_path / "shards", shard(1), shard(2, complete=False, cases=0, outcomes={}, error=NOTHING_JUDGED))
     assert merged(tmp_path)[0] == 0
