@@ -111,6 +111,9 @@ class Adapter:
         """Texts to put beside a finding's repro.py, by file name."""
         return {}
 
+    def meet(self, description: Mapping[str, Any]) -> None:
+        """Called with what the driver's `describe` returned, before any case is translated."""
+
     def normalised(self, case: Case) -> Case:
         """The case without the settings that mean nothing to this backend."""
         return replace(case, **{name: defaults(Case)[name] for name in self.ignores}) if self.ignores else case

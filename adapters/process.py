@@ -129,6 +129,7 @@ class Worker:
                 self.stop()
                 raise (NotInstalled if reply.get("missing") else BackendError)(self._why_unusable(reply))
             self._description = reply
+            adapter.meet(reply)
         assert self._process is not None
         return self._process
 

@@ -90,6 +90,7 @@ FEATURES = {
     "uneven_extend": Feature(False, "Pad's begin and end differ"),
     "leading_axes": Feature(False, "Pad changes the batch or channel axis"),
     "value": Feature("default", "The pad value: default, zero or nonzero"),
+    "value_infinite": Feature(False, "The pad value is infinite"),
     "value_negative_zero": Feature(False, "The pad value is -0.0"),
     "value_beyond_float32": Feature(False, "float32 cannot hold the pad value"),
     "value_beyond_float64": Feature(False, "float64 cannot hold the pad value"),
@@ -98,7 +99,7 @@ FEATURES = {
     "interior": Feature(0, "The most elements that Pad puts between neighbours"),
 }
 
-_AS_STATED = ("group", "filters", "bias", "ceil_mode", "indices", "count_include_pad")
+_AS_STATED = ("group", "filters", "bias", "ceil_mode", "indices", "count_include_pad", "mode")
 
 
 def features(problem: Problem) -> Features:

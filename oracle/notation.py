@@ -94,7 +94,7 @@ class _Parser:
             elif not self._accept(","):
                 nodes.append(self._node())
         case = Case(dtype=dtype, shape=shape, nodes=tuple(nodes), **_once_each(settings))
-        _check(case)
+        require_well_formed(case)
         return case
 
     def _node(self) -> Operator:
@@ -164,7 +164,8 @@ def _literal(word: str) -> Any:
     raise ValueError(f"expected a number, true, false or quoted text, not {word!r}.")
 
 
-def _check(case: Case) -> None:
+def require_well_formed(case: Case) -> None:
+    """Raises ValueError for a case that cannot even be built, as opposed to one that breaks an operator's rule."""
     if not case.nodes:
         raise ValueError(f"it names no operator; choose from {', '.join(OPERATORS)}.")
     if min(*case.shape, case.seed, case.opset - 1) < 0:

@@ -20,7 +20,15 @@ _SIZES = ("batch", "channels", "size", "kernel", "filters", "output_size")
 _SMALL_ENOUGH = {"size": _LARGE, "kernel": 3}  # nearly every fault needs a few elements and two taps to show
 _DERIVED = {"width", "elements", "terms", "padded", "axes_differ", "kernel_over_input", "output_below_input"}
 _DERIVED |= {"filters_per_group", "channels_per_group", "depthwise", "gradient", "uneven_extend"}
-_INCIDENTAL = ("uneven_pads", "stride_over_kernel", "empty_window", "overhang", "pads", "extend")  # vary with the route
+_INCIDENTAL = (
+    "value_infinite",
+    "uneven_pads",
+    "stride_over_kernel",
+    "empty_window",
+    "overhang",
+    "pads",
+    "extend",
+)  # vary with the route
 _NAMED_BY_VALUE = ("auto_pad", "mode", "pad_mode", "invalid", "activation", "recipe")
 _SAME_CAUSE = {"precision": "value"}
 

@@ -19,7 +19,7 @@ ATTRIBUTE_BUDGETS = (
     | {"DeformConv": 600, "Slice": 600}
 )
 FAST_PATH_BUDGETS = (
-    {"Conv": 2500, "ConvTranspose": 1200, "MaxPool": 1200, "AveragePool": 1000, "Pad": 800, "LpPool": 400}
+    {"Conv": 2500, "ConvTranspose": 1200, "MaxPool": 1800, "AveragePool": 1000, "Pad": 800, "LpPool": 400}
     | dict.fromkeys(("ConvInteger", "QLinearConv"), 400)
     | dict.fromkeys((*GLOBAL_POOLS, *ADAPTIVE_POOLS), 250)
     | dict.fromkeys(("MaxUnpool", "Col2Im", "Unfold", "CenterCropPad", "CausalConvWithState"), 100)
@@ -83,7 +83,8 @@ def test_real_layers(chunk: Chunk, hunt: Hunt) -> None:
 )
 def test_invalid(chunk: Chunk, hunt: Hunt) -> None:
     """One rule broken at a time. An error passes; a result or a crash does not."""
-    hunt.search(chunk.draw(strategies.invalid_cases(chunk.subject, dialect=chunk.dialect)))
+    broken = strategies.invalid_cases(chunk.subject, dialect=chunk.dialect, extra_dtypes=chunk.extra_dtypes)
+    hunt.search(chunk.draw(broken))
 
 
 @pytest.mark.chunks(

@@ -24,8 +24,14 @@ class Slice(Operator):
         require_length("crops", self.crops, 2 * (len(shape) - 2))
         if min(self.crops, default=-1) < 0:
             raise InvalidArgument("positive-attribute", f"crops={list(self.crops)}")
+        # Indexing clamps, so a crop may take the whole axis and no more.
+        sizes = shape[2:]
+        begins = list(map(min, self.crops, sizes))
+        ends = [
+            min(end, size - begin) for end, size, begin in zip(self.crops[len(sizes) :], sizes, begins, strict=True)
+        ]
         # A copying mode, so that a type without a zero can be cropped too.
-        return (Pad(pads=tuple(-crop for crop in self.crops), axes=tuple(range(2, len(shape))), mode="wrap"),)
+        return (Pad(pads=tuple(-crop for crop in (*begins, *ends)), axes=tuple(range(2, len(shape))), mode="wrap"),)
 
     def features(self, shape: Shape, context: Context) -> Features:
         return {"crop": max(self.crops)}

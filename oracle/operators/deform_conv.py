@@ -44,7 +44,7 @@ class DeformConv(Convolution):
                 size = shape
             return (data.integers(least, most, size) / 4).astype(numpy_dtype(data.dtype))
 
-        # Quarters keep the sampling positions exact in every type, so that only the sum rounds.
+        # Quarters keep the sampling positions exact on all but long 16-bit axes, so that only the sum rounds.
         operands = {**super().operands(shape, data), "offset": quarters(-7, 7, len(self.kernel))}
         return {**operands, "mask": quarters(1, 6, 1)} if self.mask else operands
 
@@ -95,6 +95,10 @@ def _corners(axes: tuple[Axis, ...], offsets: Array, context: Context) -> list[t
         window * axis.stride - axis.begin + tap * axis.dilation + offset
         for axis, tap, window, offset in zip(axes, taps, windows, offsets, strict=True)
     ]
+    if context.arithmetic is not None:
+        held = numpy_dtype(context.arithmetic.accumulator or context.dtype)
+        if any((place.astype(held) != place).any() for place in places):
+            raise Undecidable("the type cannot hold a sampling position, and ONNX names no wider one for it")
     outside = np.logical_or.reduce(
         [(place < -axis.begin) | (place > axis.size - 1 + axis.end) for axis, place in zip(axes, places, strict=True)]
     )

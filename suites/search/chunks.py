@@ -41,10 +41,15 @@ class Chunk:
     def dialect(self) -> str:
         return self.adapter.dialect
 
+    @property
+    def extra_dtypes(self) -> tuple[str, ...]:
+        """The types beyond the dialect's that the backend has for every operator of the subject."""
+        more = [self.adapter.extra_dtypes.get(op, ()) for op in self.ops]
+        return tuple(name for name in more[0] if all(name in names for names in more))
+
     def cases(self, *, scale: str = "small", gradients: bool = False) -> list[Case]:
         """This chunk's share of `strategies.cases`."""
-        more = [self.adapter.extra_dtypes.get(op, ()) for op in self.ops]
-        extra = tuple(name for name in more[0] if all(name in names for names in more))
+        extra = self.extra_dtypes
         return self.draw(cases(*self.ops, dialect=self.dialect, scale=scale, gradients=gradients, extra_dtypes=extra))
 
     def draw(self, strategy: st.SearchStrategy[Case]) -> list[Case]:

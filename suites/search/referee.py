@@ -54,7 +54,7 @@ class Referee:
 
     def trial(self, case: Case, *, options: Mapping[str, str] | None = None, haste: float = 1) -> Trial:
         """One case, now. `options` override the adapter's, and `haste` divides the time limit."""
-        trial = self._prepared(case)
+        trial = self.prepared(case)
         if trial.request is not None:
             request = trial.request | {"options": self.adapter.options | dict(options or {})}
             self._judge(trial, self.worker.ask(request, self.adapter.seconds_for(trial.problem) / haste))
@@ -62,7 +62,7 @@ class Referee:
 
     def trials(self, cases: Iterable[Case]) -> Iterator[Trial]:
         """Many cases. The worker runs one batch while the oracle judges the one before and prepares the next."""
-        source, waiting = map(self._prepared, cases), deque[Trial]()
+        source, waiting = map(self.prepared, cases), deque[Trial]()
         sent: list[Trial] = []
         batch = Batch(())
         while True:
@@ -97,7 +97,7 @@ class Referee:
         asked = [trial.features, *map(features, before)]
         return any(matches(conditions, found) for conditions in self.avoided for found in asked)
 
-    def _prepared(self, case: Case) -> Trial:
+    def prepared(self, case: Case) -> Trial:
         trial = Trial(Problem(case, self.adapter.dialect), self)
         try:
             if reason := self._missing(trial.problem, probe=False):

@@ -9,7 +9,7 @@ from ...oracle import operators as ops
 from ...oracle.case import Case
 from ...oracle.context import InvalidArgument
 from ...oracle.dtypes import Shape, holds
-from ...oracle.notation import defaults, stated
+from ...oracle.notation import defaults, require_well_formed, stated
 from ...oracle.operators.pad import flat_pads
 from ...oracle.problem import Problem
 
@@ -18,6 +18,13 @@ _NOT_SIZES = ("axes", "factors", "by_channel", "value_shape", "group", "filters"
 
 
 def simpler_cases(problem: Problem) -> Iterator[Case]:
+    for case in _steps(problem):
+        with suppress(ValueError):
+            require_well_formed(case)
+            yield case
+
+
+def _steps(problem: Problem) -> Iterator[Case]:
     case = problem.case
     yield from _fewer_nodes(problem)
     yield from _plainer_settings(case)
@@ -56,12 +63,7 @@ def _plainer_settings(case: Case) -> Iterator[Case]:
             yield replace(case, **{name: ()})  # type: ignore[arg-type]
             yield from (replace(case, **{name: (*value[:i], *value[i + 1 :])}) for i in range(len(value)))  # type: ignore[arg-type]
         elif name == "dtype":
-            if all(
-                node.value is None or holds("float32", node.value) for node in case.nodes if isinstance(node, ops.Pad)
-            ):
-                yield replace(case, dtype="float32")
-            if any(op in ("ConvInteger", "QLinearConv") for op in case.ops) and value != "uint8":
-                yield replace(case, dtype="uint8")
+            yield replace(case, dtype="uint8" if "float32" not in case.nodes[-1].dtypes else "float32")
         elif name not in ("shape", "nodes"):
             yield replace(case, **{name: defaults(Case)[name]})
     if case.recipe not in ("ramp", "negative"):

@@ -74,9 +74,11 @@ def cases(
     return case()
 
 
-def invalid_cases(op: str, *, dialect: str = "onnx") -> st.SearchStrategy[Case]:
+def invalid_cases(op: str, *, dialect: str = "onnx", extra_dtypes: tuple[str, ...] = ()) -> st.SearchStrategy[Case]:
     """Cases that break one rule of the dialect."""
-    attempts = st.builds(broken, cases(op, dialect=dialect), st.just(dialect), st.integers(0, 255))
+    attempts = st.builds(
+        broken, cases(op, dialect=dialect, extra_dtypes=extra_dtypes), st.just(dialect), st.integers(0, 255)
+    )
     return attempts.filter(lambda case: case is not None)  # type: ignore[return-value]
 
 

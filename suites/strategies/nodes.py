@@ -141,7 +141,9 @@ def _sliding_pool(dice: Dice, setting: Setting) -> Drawn:
     attributes = frame.window() | {"ceil_mode": k.ceil_mode}
     if setting.op == "MaxPool":
         column_major = setting.dialect == "onnx" and k.first % (3 if k.flag else 12) == 1
-        attributes |= {"indices": k.flag and setting.dialect != "xla", "storage_order": int(column_major)}
+        # Vectorised kernels seldom track indices, so large cases ask for them less often.
+        indices = k.flag and setting.dialect != "xla" and (setting.scale == "small" or k.other_flag)
+        attributes |= {"indices": indices, "storage_order": int(column_major)}
     elif setting.op == "LpPool":
         attributes["p"] = _power(setting, k.first)
     else:

@@ -84,6 +84,8 @@ def _recipes(ops: tuple[str, ...], dtype: str, scale: str, gradients: bool) -> l
         "ties": 1 if sums else 3,
     }
     weights |= {"infinite": 1 if sums else 3, "nan": 1, "tiny": 1, "huge": 1}
+    if not sums and scale != "small":  # each vectorised maximum has its own initial value
+        weights |= {"exact": 8, "infinite": 8}
     if sums:
         weights |= {"sparse": 2 if scale == "small" else 4, "width": 2 * dtype.endswith("16")}
     if "DeformConv" in ops:  # nothing says whether a neighbour whose share is 0 is read
