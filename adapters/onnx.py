@@ -110,7 +110,7 @@ class OnnxModule(OnnxAdapter):
 
 class OnnxReference(OnnxModule):
     known_issues = KNOWN / "onnx-reference.toml"
-    budget = 0.5  # its pools are Python loops
+    budget = 0.3  # its pools are Python loops
 
     def __init__(self) -> None:
         super().__init__("onnx.reference", "onnx-reference")

@@ -86,6 +86,9 @@ class Worker:
                 outcome = _outcome(self._process.receive(limit))
             except _Gone as gone:
                 outcome = gone.outcome
+            except AdapterFault:
+                self.stop()  # or the rest of this batch's replies would be taken for the next one's
+                raise
             batch.outcomes.append(outcome)
             if outcome.failure in FATAL:
                 self.stop()

@@ -9,9 +9,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..adapters.base import KNOWN
-from ..reports.accept import drafts
-from ..reports.records import latest_runs, slug
+from ..adapters.registry import backend_names, load_adapter
+from ..reports.accept import as_toml, draft
+from ..reports.known import KnownIssue, load_known_issues
+from ..reports.records import Run, latest_runs
 from ._shared import Parser
 
 
@@ -19,10 +20,17 @@ def main(arguments: Sequence[str]) -> int:
     parser = Parser("accept", __doc__)
     parser.add_argument("run", type=Path, help="a run's folder or run.json, or a results folder for its latest runs")
     for run in latest_runs(parser.parse_args(arguments).run):
-        shipped = KNOWN / f"{slug(run.backend['name'])}.toml"
-        if "known" not in run.selection and shipped.exists():
-            text = shipped.read_text(encoding="utf-8")
-            print(text[text.find("[[issue]]") :] if "[[issue]]" in text else "")
-        print(drafts(run))
-        print(f"{run.backend['name']}: drafted {len(run.new_findings)} known issues.", file=sys.stderr)
+        name = run.backend["name"]
+        for issue in (*_shipped(run), *map(draft, run.new_findings)):
+            print(as_toml(issue, name))
+        print(f"{name}: drafted {len(run.new_findings)} known issues.", file=sys.stderr)
     return 0
+
+
+def _shipped(run: Run) -> list[KnownIssue]:
+    """The shipped issues that the run used."""
+    name = run.backend["name"]
+    path = load_adapter(name).known_issues if name in backend_names() and "known" not in run.selection else None
+    return (
+        [issue for issue in load_known_issues(path) if issue.applies_to(name, run.backend["version"])] if path else []
+    )

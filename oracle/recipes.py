@@ -23,6 +23,7 @@ RECIPES = {
     "sparse": "one term a sum, just off the next narrower format, so that rounded inputs show at any size",
     "width": "sums that a float32 accumulator gets exactly right and a 16-bit one does not",
     "long": "unequal terms of one sign, on which a narrow accumulator stalls",
+    "spread": "magnitudes far apart, so that an element that leaks into other windows swamps them",
     "negative": "all below zero, so that padding and initial values show",
     "ties": "few distinct values, signed zeros among them",
     "infinite": "infinities in the input",
@@ -116,6 +117,9 @@ class Data:
             "sparse": lambda: self._fine(shape) * (1 if self._weighted else uniform(shape) * terms < 3),
             "width": lambda: self._whole(shape, 2 ** min(own.bits, 11) - 1) * 2.0 ** -min(own.bits, 11),
             "long": lambda: 0.5 + uniform(shape),
+            "spread": lambda: (
+                self._fine(shape) * 2.0 ** (self.integers(-1, 1, shape) * (5 if self.dtype == "float16" else 20))
+            ),
             "negative": lambda: -np.abs(self._exact(shape, terms)),
             "ties": lambda: self._signs(shape) * self.integers(0, 1, shape),
             "infinite": lambda: self._sprinkled(self._exact(shape, terms), (-inf, -inf, inf)),

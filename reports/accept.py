@@ -1,33 +1,39 @@
-"""Drafts of known issues for a run's new findings."""
+"""Known issues as TOML, and drafts of them for a run's new findings."""
 
 import json
 from typing import Any
 
-from .records import Finding, Run
+from ..oracle.notation import format_case, parse_case
+from .known import KnownIssue
+from .records import Finding
 from .summary import one_line
 
 
-def drafts(run: Run) -> str:
-    return "\n".join(_draft(finding, run) for finding in run.new_findings)
-
-
-def _draft(finding: Finding, run: Run) -> str:
-    """A TOML entry whose predicate covers every failure that the finding counted."""
+def draft(finding: Finding) -> KnownIssue:
+    """An issue whose predicate covers every failure that the finding counted."""
     summary = finding.misreading or one_line(finding.detail, 120) or finding.diagnosis or ""
+    return KnownIssue(
+        finding.id, tuple(finding.kinds), parse_case(finding.case), (finding.when,), summary, finding.rule
+    )
+
+
+def as_toml(issue: KnownIssue, backend: str) -> str:
     entry = {
-        "id": finding.id,
-        "backend": run.backend["name"],
-        "summary": summary,
-        "rule": finding.rule,
-        "kind": finding.kinds,
-        "witness": finding.case,
+        "id": issue.id,
+        "backend": backend,
+        "summary": issue.summary,
+        "rule": issue.rule,
+        "kind": list(issue.kinds),
     }
-    lines = ["[[issue]]", *_assignments(entry), "[issue.when]", *_assignments(finding.when)]
+    entry |= {"versions": issue.versions, "link": issue.link, "witness": format_case(issue.witness)}
+    lines = ["[[issue]]", *_assignments({key: value for key, value in entry.items() if value})]
+    for conditions in issue.when:
+        lines += ["[[issue.when]]", *_assignments(conditions)]
     return "\n".join(lines) + "\n"
 
 
 def _assignments(table: dict[str, Any]) -> list[str]:
-    return [f"{key} = {_toml(value)}" for key, value in table.items() if value != ""]
+    return [f"{key} = {_toml(value)}" for key, value in table.items()]
 
 
 def _toml(value: Any) -> str:

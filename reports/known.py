@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -68,13 +68,16 @@ class KnownIssue:
         return kind in self.kinds and any(matches(conditions, found) for conditions in self.when)
 
 
-def load_known_issues(path: Path) -> list[KnownIssue]:
+def load_known_issues(path: Path, *, may_include: bool = True) -> list[KnownIssue]:
     where = str(path)
     try:
-        document = _keyed(tomllib.loads(path.read_text(encoding="utf-8-sig")), ("format", "issue"))
+        document = _keyed(
+            tomllib.loads(path.read_text(encoding="utf-8-sig")), ("format", "issue", *["include"] * may_include)
+        )
         if document.get("format", FORMAT) != FORMAT:
             raise ValueError(f"it has format {document['format']!r}, and this convform reads format {FORMAT}.")
-        issues: dict[str, KnownIssue] = {}
+        included = [issue for entry in _listed(document.get("include", [])) for issue in _included(entry, path)]
+        issues = {f" {issue.id}": issue for issue in included}
         for number, entry in enumerate(_listed(document.get("issue", [])), 1):
             where = f"{path}, entry {number}" + (
                 f" ({entry['id']})" if isinstance(entry, dict) and "id" in entry else ""
@@ -84,9 +87,17 @@ def load_known_issues(path: Path) -> list[KnownIssue]:
                 raise ValueError("an earlier entry has the same id.")
         return list(issues.values())
     except OSError as error:
-        raise KnownIssuesError(f"Cannot read the known issues {path}: {error.strerror}.") from None
+        raise KnownIssuesError(f"Cannot read the known issues {error.filename}: {error.strerror}.") from None
     except ValueError as error:
         raise KnownIssuesError(f"{where}: {error}") from None
+
+
+def _included(entry: Any, path: Path) -> list[KnownIssue]:
+    """Issues that another file holds for another backend, and that this one shares."""
+    entry = _keyed(entry, ("file", "ids"))
+    other = path.parent / str(entry.get("file", ""))
+    issues = {issue.id: issue for issue in load_known_issues(other, may_include=False)}
+    return [replace(issues[choose(name, issues, "id")], backend="") for name in _listed(entry.get("ids", list(issues)))]
 
 
 def _issue(entry: dict[str, Any]) -> KnownIssue:

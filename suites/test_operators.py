@@ -40,7 +40,7 @@ def test_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
 
 
 @pytest.mark.chunks(
-    dict.fromkeys(("Conv", "AveragePool", "GlobalAveragePool", "AdaptiveAveragePool"), 200)
+    dict.fromkeys(("Conv", "AveragePool", "GlobalAveragePool", "AdaptiveAveragePool"), 300)
     | dict.fromkeys(("ConvTranspose", "LpPool", "GlobalLpPool", "MaxPool", "GlobalMaxPool"), 100)
     | {"ConvInteger": 60, "QLinearConv": 60, "Col2Im": 30}
 )

@@ -16,7 +16,7 @@ _STEPS = {"crash": 150, "hang": 80}
 _USUAL_STEPS = 600
 _HASTE_ON_HANGS = 20
 _OTHER_SEEDS = 3
-_ORDINARY_DATA = ("exact", "dense", "negative", "sparse", "width", "long")  # a fault on one shows on others
+_ORDINARY_DATA = ("exact", "dense", "negative", "sparse", "width", "long", "spread")  # a fault on one shows on others
 _LUCK_FREE = ("ramp", "long")
 
 

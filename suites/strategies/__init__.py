@@ -60,6 +60,7 @@ def cases(
     """
     ops, scale = _checked(ops, dialect), choose(scale, SCALES, "scale")
     types = dtypes_of(ops, dialect, floats_only=gradients) + [*extra_dtypes] * 3 * (not gradients)
+    types += [name for name in types if name.endswith("float16")] * 2 * (scale == "long")  # where sums stall
 
     @st.composite
     def case(draw: st.DrawFn) -> Case:

@@ -24,6 +24,7 @@ _PADDINGS = weighted(
 )
 _FRAME = knobs(
     rank=weighted({1: 9, 2: 16, 3: 6, 4: 1}),
+    long_rank=(1, 2, 3),
     batch=weighted({1: 20, 2: 12, 3: 5, 5: 2, 0: 1}),
     channels=(1, 1, 1, 2, 2, 3, 4),
     filters=(1, 1, 1, 2, 2, 3, 4),
@@ -96,7 +97,8 @@ class Frame:
 
 def draw_frame(dice: Dice, needs: Needs, scale: str) -> Frame:
     k = dice(_FRAME)
-    rank = pick(needs.ranks, k.rank - 1) if needs.ranks and k.rank not in needs.ranks else k.rank
+    rank = k.long_rank if scale == "long" else k.rank
+    rank = pick(needs.ranks, rank - 1) if needs.ranks and rank not in needs.ranks else rank
     frame = Frame(k.batch, k.channels, k.filters, k.group, pick(needs.paddings, k.padding))
     if not needs.weighted:
         frame.filters = frame.group = 1
@@ -139,7 +141,12 @@ def _pad_and_size(axis: SimpleNamespace, padding: str, needs: Needs) -> None:
 
 
 def _grow(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
-    what, axes, last = k.what, frame.axes, frame.axes[-1]
+    axes, last = frame.axes, frame.axes[-1]
+    what = (
+        k.what
+        if needs.weighted
+        else {"filters": "kernel", "groups": "channels", "grouped": "kernel"}.get(k.what, k.what)
+    )
     if k.form:  # pointwise, 3x3 and the like, at stride 1 or 2, have kernels of their own
         for axis in axes:
             axis.kernel = k.form
@@ -149,7 +156,7 @@ def _grow(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
     if what in ("both", "everything", "grouped"):
         frame.channels, frame.filters = (tile if what == "both" and k.vast else vector), other
         frame.group = frame.group + (frame.group == 1) if what == "grouped" else 1
-    if what == "channels" or (what in ("filters", "groups") and not needs.weighted):
+    if what == "channels":
         frame.channels, frame.group = tile, min(frame.group, 1 + k.vast)
     elif what == "filters":
         frame.filters, frame.group = tile, min(frame.group, 1 + k.vast)

@@ -72,7 +72,7 @@ def _recipes(ops: tuple[str, ...], dtype: str, scale: str, gradients: bool) -> l
     if "Mul" in ops:  # folding it moves the point at which sums overflow or underflow
         return ["exact", "exact", "dense"]
     if scale == "long":
-        return weighted({"long": 4, "exact": 2, "sparse": 2, "width": dtype.endswith("16")})
+        return weighted({"long": 5, "exact": 2, "sparse": 2, "spread": 1, "width": dtype.endswith("16")})
     if gradients:
         return weighted(
             {"exact": 6, "dense": 2, "negative": 1, "sparse": 1, "ties": 1 + 2 * any("Max" in op for op in ops)}
@@ -88,6 +88,7 @@ def _recipes(ops: tuple[str, ...], dtype: str, scale: str, gradients: bool) -> l
         weights |= {"exact": 8, "infinite": 8}
     if sums:
         weights |= {"sparse": 2 if scale == "small" else 4, "width": 2 * dtype.endswith("16")}
+        weights |= {"spread": 1 if scale == "small" else 3}
     if "DeformConv" in ops:  # nothing says whether a neighbour whose share is 0 is read
         weights |= {"infinite": 0, "nan": 0, "huge": 0}
     return weighted(weights | {"nonfinite-weights": ops in (("Conv",), ("ConvTranspose",))})

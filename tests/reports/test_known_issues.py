@@ -4,6 +4,7 @@ from convform.adapters.base import KNOWN
 from convform.adapters.registry import load_adapter
 from convform.oracle import Problem
 from convform.oracle.features import features
+from convform.reports.accept import as_toml
 from convform.reports.conditions import joined, matches, widened
 from convform.reports.known import KnownIssuesError, load_known_issues
 
@@ -88,3 +89,16 @@ def test_conditions_widen_no_further_than_they_must():
     assert not matches(narrow, case)
     assert widened(narrow, case) == {"dtype": ["bfloat16", "float16"], "stride": {"min": 2}, "bias": [True]}
     assert joined(narrow, {"bias": [False], "stride": {"min": 1}, "dtype": ["float16"]}) == {"dtype": ["float16"]}
+
+
+def test_issues_can_be_included_from_a_neighbouring_file(load, tmp_path):
+    (tmp_path / "other.toml").write_text(CLEAN)
+    assert load('[[include]]\nfile = "other.toml"\nids = ["dilated-same"]') == load(CLEAN)
+    with pytest.raises(KnownIssuesError, match="unknown key 'include'"):
+        load('[[include]]\nfile = "known.toml"')
+
+
+@pytest.mark.parametrize("path", sorted(KNOWN.glob("*.toml")), ids=lambda path: path.stem)
+def test_issues_survive_being_written_out(load, path):
+    issues = load_known_issues(path)
+    assert repr(load("\n".join(as_toml(issue, issue.backend) for issue in issues))) == repr(issues)
