@@ -1,12 +1,13 @@
 PYTHON ?= python3
+PYTHON36 ?= python3.6
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: conformance smoke test lint
+.PHONY: conformance smoke test lint test-backends
 
 conformance: $(INSTALLED)
-	$(BIN)/pytest suites/ --backend=torch --backend=onnxruntime; status=$$?; $(BIN)/convform report; exit $$status
+	@$(BIN)/pytest suites/ --backend=torch --backend=onnxruntime; status=$$?; $(BIN)/convform report; exit $$status
 
 smoke: $(INSTALLED)
 	$(BIN)/pytest suites/ --backend=torch --backend=onnxruntime --depth=smoke
@@ -22,7 +23,19 @@ lint: $(INSTALLED)
 	cd $(VENV)/mypy && $(BIN)/mypy --config-file convform/pyproject.toml \
 		$(foreach part,oracle adapters reports suites cli benchmarks,-p convform.$(part))
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[torch,dev]"
+# Needs g++, chromium and chromedriver on the PATH, and a Python 3.6 for SINGA.
+test-backends: .venv-backends/.installed .venv-singa/.installed
+	SINGA_PYTHON="$(CURDIR)/.venv-singa/bin/python" .venv-backends/bin/pytest tests/backends -n 2
+
+$(INSTALLED): EXTRAS = torch,dev
+.venv-backends/.installed: EXTRAS = torch,torch-onnx,jax,tensorflow,openvino,tvm,dev
+$(INSTALLED) .venv-backends/.installed: pyproject.toml constraints.txt
+	test -x $(@D)/bin/python || $(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet -c constraints.txt -e ".[$(EXTRAS)]"
+	touch $@
+
+.venv-singa/.installed:
+	$(PYTHON36) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet pip==21.3.1
+	$(@D)/bin/python -m pip install --quiet --only-binary onnx,numpy,pillow,protobuf singa==3.0.0.dev1
 	touch $@

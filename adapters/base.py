@@ -1,7 +1,7 @@
 """What an adapter is: a translation of cases into plain data, and a driver that runs that data on the backend."""
 
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import prod
@@ -138,29 +138,27 @@ class Adapter:
     def seconds_for(self, problem: Problem) -> float:
         """The time limit. Its slope is a Python loop's, so that a slow backend is never taken for a hung one."""
         base = self.time_limit if self.options["time_limit"] == "default" else float(self.options["time_limit"])
-        return base + prod(problem.shapes[-1]) * (problem.terms + 100) * 1e-6
+        runs = {"none": 1, "twins": 5}.get(problem.case.rerun, 3)
+        return base + runs * prod(problem.shapes[-1]) * (problem.terms + 100) * 5e-6
 
     def request(self, problem: Problem, program: Program) -> dict[str, Any]:
         """The message that asks the worker to run the case."""
         case = problem.case
-        request = {"code": program.code, "inputs": _portable(program.inputs), "options": self.options}
+        request: dict[str, Any] = {"code": program.code, "inputs": _portable(program.inputs), "options": self.options}
         if case.layout != "contiguous":
             request["layout"] = case.layout
         if case.static:
             request["static"] = True
         elif case.rerun == "same":
             request["repeat"] = True
-        elif case.rerun == "twins":
-            request["before"] = list(self._requests(problem.twins()))
-        elif case.rerun != "none":
+        for other in () if case.static else problem.before():
             with suppress(Unsupported):
-                request["warm_up"] = _portable(self.translate(problem.warm_up()).inputs)
+                earlier = self.translate(other)
+                if case.rerun == "twins":
+                    request.setdefault("before", []).append(self.request(other, earlier))
+                else:
+                    request["warm_up"] = _portable(earlier.inputs)
         return request
-
-    def _requests(self, problems: Iterable[Problem]) -> Iterator[dict[str, Any]]:
-        for problem in problems:
-            with suppress(Unsupported):
-                yield self.request(problem, self.translate(problem))
 
 
 def _portable(inputs: Mapping[str, Array]) -> dict[str, Array]:

@@ -16,10 +16,11 @@ from ..oracle.onnx_model import Inexpressible, to_onnx
 from ..oracle.onnx_schema import NEWEST_OPSET, input_dtypes
 from ..oracle.operators import OPERATORS
 from ..oracle.problem import Problem
-from .base import GUEST, KNOWN, Adapter, Option, Program, Unsupported
+from .base import GUEST, KNOWN, Adapter, BackendError, Option, Program, Unsupported
 
 _OFF_ON = ("off", "on")
 _TF32_BITS = 11
+_OPSET = Option("default", "The newest opset to offer; cases of later ones move to it", numeric=True)
 SATURATION = Option("auto", "Whether the CPU saturates sums of uint8 x int8", ("auto", *_OFF_ON))
 
 
@@ -28,6 +29,17 @@ class OnnxAdapter(Adapter):
 
     operators = tuple(op for op in OPERATORS if input_dtypes(op, NEWEST_OPSET))
     probed = True
+    _newest_opset = NEWEST_OPSET
+
+    def meet(self, description: Mapping[str, Any]) -> None:
+        """The driver may say which is the newest opset that this release accepts."""
+        self._newest_opset = description.get("opset", NEWEST_OPSET)
+
+    def normalised(self, case: Case) -> Case:
+        # Most cases use a recent opset, and would be lost on an older release.
+        given = self.options.get("opset", "default")
+        newest = self._newest_opset if given == "default" else int(float(given))
+        return super().normalised(replace(case, opset=newest) if case.opset > newest else case)
 
     def translate(self, problem: Problem) -> Program:
         try:
@@ -48,20 +60,10 @@ class OnnxRuntime(OnnxAdapter):
         "provider": Option("CPUExecutionProvider", "The execution provider"),
         "optimization": Option("all", "The graph optimisation level", ("all", "extended", "basic", "off")),
         "threads": Option("default", "Threads within an operator", numeric=True),
-        "opset": Option("default", "The newest opset to offer; cases of later ones move to it", numeric=True),
+        "opset": _OPSET,
         "saturation": SATURATION,
     }
     switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"the optimiser on": {"optimization": "off"}}
-    _newest_opset = NEWEST_OPSET
-
-    def meet(self, description: Mapping[str, Any]) -> None:
-        """Learn from the driver's description which opsets this release accepts."""
-        self._newest_opset = description["opset"]
-
-    def normalised(self, case: Case) -> Case:
-        # Most cases use a recent opset, and would be lost on an older release.
-        newest = self._newest_opset if self.options["opset"] == "default" else int(float(self.options["opset"]))
-        return super().normalised(replace(case, opset=newest) if case.opset > newest else case)
 
     def translate(self, problem: Problem) -> Program:
         if problem.case.dtype in (*SMALL_INTEGERS, "float4_e2m1fn"):
@@ -100,12 +102,23 @@ class OnnxRuntimeCuda(OnnxRuntime):
 
 class OnnxModule(OnnxAdapter):
     driver = GUEST / "onnx_driver.py"
-    own_options: ClassVar[Mapping[str, Option]] = {"device": Option("", "The device to pass to prepare")}
+    own_options: ClassVar[Mapping[str, Option]] = {
+        "device": Option("", "The device to pass to prepare"),
+        "opset": _OPSET,
+        "validates": Option("on", "Whether it refuses invalid models, and is tested on them", _OFF_ON),
+    }
 
     def __init__(self, module: str, name: str = "") -> None:
         super().__init__()
         self.name = name or f"onnx:{module}"
         self.options["module"] = module
+        if not all(part.isidentifier() for part in module.split(".")) or module.endswith(".py"):
+            raise BackendError(f"{self.name} must name an importable module, as in onnx:my_package.backend.")
+
+    def translate(self, problem: Problem) -> Program:
+        if problem.invalid and self.options["validates"] == "off":
+            raise Unsupported("it is declared not to validate models")
+        return super().translate(problem)
 
 
 class OnnxReference(OnnxModule):

@@ -29,3 +29,8 @@ class Case:
     @property
     def ops(self) -> tuple[str, ...]:
         return tuple(node.op for node in self.nodes)
+
+    @property
+    def main(self) -> Operator:
+        """The first node that computes, or else the first."""
+        return next((node for node in self.nodes if not node.moves_only), self.nodes[0])

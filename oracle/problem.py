@@ -87,8 +87,7 @@ class Problem:
         case = self.case
         weighted = any(hasattr(node, "bias") for node in case.nodes)
         data = Data(case.recipe, case.seed, case.dtype, self.dialect, self.terms, weighted)
-        first = next((node for node in case.nodes if not node.moves_only), case.nodes[0])
-        x, steps, seen = first.input(case.shape, data), [], set[str]()
+        x, steps, seen = case.main.input(case.shape, data), [], set[str]()
         for position, (node, shape) in enumerate(zip(case.nodes, self.shapes, strict=False), 1):
             operands = node.operands(shape, data)
             names = {name: f"{name}{position}" if name in seen else name for name in operands}
@@ -113,16 +112,12 @@ class Problem:
     def solving_context(self, readings: Mapping[str, str], arithmetic: Arithmetic | None) -> Context:
         return Context(self.dialect, readings, self.case.opset, self.case.dtype, arithmetic)
 
-    def warm_up(self) -> "Problem":
-        """What the prepared model of a rerun case runs first: other data, and other shapes if the case asks."""
-        return next(self._valid(warm_ups(self.case)), self)
-
-    def twins(self) -> list["Problem"]:
-        """Cases that differ from this one in one thing, and in no shape, so that a cache could take them for it."""
-        alike = (
-            twin for twin in self._valid(twins(self.case)) if twin.shapes == self.shapes and twin.rules == self.rules
-        )
-        return list(islice(alike, 4))
+    def before(self) -> list["Problem"]:
+        """What runs first: other inputs for the same model, or twins that a cache could take for this case."""
+        if self.case.rerun in ("values", "shapes"):
+            return list(islice(self._valid(warm_ups(self.case)), 1))
+        others = self._valid(twins(self.case)) if self.case.rerun == "twins" else ()
+        return list(islice((twin for twin in others if (twin.shapes, twin.rules) == (self.shapes, self.rules)), 4))
 
     def _valid(self, cases: Iterable[Case]) -> Iterator["Problem"]:
         problems = (Problem(case, self.dialect) for case in cases)

@@ -34,7 +34,9 @@ def usual_answer(problem: Problem) -> Alternative:
 
 
 def meaning(rule: str, reading: str) -> str:
-    return {ERROR: "the backend refuses", UNSPECIFIED: "anything may happen", **RULES[rule].readings}[reading]
+    return {ERROR: "the backend refuses", UNSPECIFIED: "any result or error, but no crash", **RULES[rule].readings}[
+        reading
+    ]
 
 
 def agree(first: Alternative, second: Alternative) -> bool:

@@ -9,8 +9,12 @@ from .dtypes import holds
 from .operators import Operator, Pad
 
 _OPPOSITES = {
-    "SAME_UPPER": "SAME_LOWER", "SAME_LOWER": "SAME_UPPER",
-    "constant": "edge", "edge": "constant", "reflect": "edge", "wrap": "edge",
+    "SAME_UPPER": "SAME_LOWER",
+    "SAME_LOWER": "SAME_UPPER",
+    "constant": "edge",
+    "edge": "constant",
+    "reflect": "edge",
+    "wrap": "edge",
 }
 
 

@@ -44,7 +44,7 @@ REQUIREMENTS = {
 }
 
 DEFINITIONS = {
-    "output-shape": Rule("The output has the shape that the operator's formula gives."),
+    "output-shape": Rule("The output has the type and the shape that the operator's formula gives."),
     "same-padding": Rule("SAME gives ceil(n / stride) outputs, pads for the dilated kernel, odd unit last or first."),
     "ceil-mode": Rule("ceil_mode rounds the output length up; windows keep their places and overhang at the end."),
     "window-pads": Rule("Any pads of at least 0 are valid, however large, and may differ by side."),

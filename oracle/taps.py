@@ -115,8 +115,14 @@ def unchecked_windows(axes: Sequence[Axis]) -> Array | None:
     return reduce(np.logical_or.outer, [np.arange(axis.length) >= axis.length - axis.unchecked for axis in axes])
 
 
+@lru_cache(maxsize=2048)
 def has_empty_window(axis: Axis) -> bool:
     return bool(axis.begin or axis.end) and bool((_sliding_positions(axis).max(axis=0) < 0).any())
+
+
+@lru_cache(maxsize=2048)
+def has_idle_tap(axis: Axis) -> bool:
+    return bool((_sliding_positions(axis).max(axis=1, initial=-1) < 0).any())
 
 
 @lru_cache(maxsize=2048)

@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain, count
 from math import prod
 from typing import Any
 
@@ -19,6 +19,7 @@ _LARGE = 8
 _SIZES = ("batch", "channels", "size", "kernel", "filters", "output_size")
 _SMALL_ENOUGH = {"size": _LARGE, "kernel": 3}  # nearly every fault needs a few elements and two taps to show
 _DERIVED = {"width", "elements", "terms", "padded", "axes_differ", "kernel_over_input", "output_below_input"}
+_DERIVED |= {"idle_tap", "output_width"}
 _DERIVED |= {"filters_per_group", "channels_per_group", "depthwise", "gradient", "uneven_extend"}
 _INCIDENTAL = (
     "value_infinite",
@@ -88,11 +89,13 @@ def grouped(findings: Iterable[Finding], dialect: str) -> list[Finding]:
             groups.append((finding, finding))
         else:
             groups[position] = groups[position][0], _folded(groups[position][1], finding)
-    seen: Counter[str] = Counter()
-    distinct = []
-    for _, finding in groups:  # two causes can have one signature, and differ only in diagnosis or message
-        seen[finding.id] += 1
-        distinct.append(finding if seen[finding.id] == 1 else replace(finding, id=f"{finding.id}-{seen[finding.id]}"))
+    distinct = [finding for _, finding in groups if finding.known]
+    for finding in (finding for _, finding in groups if not finding.known):
+        # Two causes can have one signature, and differ only in diagnosis or message.
+        names = chain([finding.id], (f"{finding.id}-{number}" for number in count(2)))
+        distinct.append(
+            replace(finding, id=next(name for name in names if all(name != other.id for other in distinct)))
+        )
     return sorted(distinct, key=lambda finding: (finding.known is not None, finding.id))
 
 

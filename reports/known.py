@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion, Version
 
 from ..oracle.case import LAYOUTS, RERUNS, Case
 from ..oracle.dtypes import DTYPES
@@ -17,6 +18,7 @@ from ..oracle.judge import FATAL, KINDS
 from ..oracle.notation import parse_case
 from ..oracle.operators import OPERATORS
 from ..oracle.operators.pad import MODES
+from ..oracle.problem import Problem
 from ..oracle.recipes import RECIPES
 from ..oracle.rules import RULES
 from ..oracle.spelling import choose
@@ -61,7 +63,10 @@ class KnownIssue:
         return any(kind in FATAL for kind in self.kinds)
 
     def applies_to(self, backend: str, version: str) -> bool:
-        in_range = not self.versions or SpecifierSet(self.versions).contains(version, prereleases=True)
+        try:
+            in_range = SpecifierSet(self.versions).contains(Version(version), prereleases=True)
+        except InvalidVersion:  # a nightly build or a commit, which no range can place
+            in_range = True
         return in_range and self.backend.lower() in ("", backend.lower())
 
     def covers(self, kind: str, found: Mapping[str, Any]) -> bool:
@@ -109,9 +114,11 @@ def _issue(entry: dict[str, Any]) -> KnownIssue:
     SpecifierSet(texts.get("versions", ""))
     if texts.get("rule"):
         texts["rule"] = choose(texts["rule"], RULES, "rule")
+    witness = parse_case(texts.pop("witness"))
+    Problem(witness).require_affordable()
     return KnownIssue(
         kinds=tuple(choose(str(kind), KINDS, "kind") for kind in _listed(kinds)),
-        witness=parse_case(texts.pop("witness")),
+        witness=witness,
         when=tuple(
             {name: _condition(name, value) for name, value in _keyed(table, FEATURES).items()}
             for table in _listed(when)

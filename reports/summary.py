@@ -67,16 +67,22 @@ def headline(run: Run) -> str:
     )
 
 
+def _unsupported_lines(run: Run) -> Iterator[str]:
+    """Reasons that differ only in opset, rank or a message's tail are counted under the commonest of them."""
+    counts: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    for reason, count in Counter(run.unsupported).most_common():
+        counts[examples.setdefault(reason.partition(", opset ")[0][:100], reason)] += count
+    if counts:
+        yield "unsupported, with one example of each reason:"
+    yield from (f"  {count:>6,}  {one_line(reason, 190)}" for reason, count in counts.most_common(_SHOWN_REASONS))
+    if len(counts) > _SHOWN_REASONS:
+        yield f"          and {len(counts) - _SHOWN_REASONS} more reasons, in run.json"
+
+
 def run_lines(run: Run, folder: Path) -> Iterator[str]:
     """The closing summary. What needs action comes last, where the eye is."""
-    merged: Counter[str] = Counter()
-    for reason, count in run.unsupported.items():
-        merged[reason.partition(", opset ")[0][:100]] += count  # run.json keeps each opset, rank and shape apart
-    if reasons := merged.most_common():
-        yield "unsupported:"
-        yield from (f"  {count:>6,}  {one_line(reason, 110)}" for reason, count in reasons[:_SHOWN_REASONS])
-        if reasons[_SHOWN_REASONS:]:
-            yield f"          and {len(reasons) - _SHOWN_REASONS} more reasons, in run.json"
+    yield from _unsupported_lines(run)
     if known := [finding for finding in run.findings if finding.known]:
         yield "known issues seen:"
         yield from (f"  {finding.count:>6,}  {one_line(finding.id)}" for finding in known)

@@ -1,6 +1,7 @@
 """The command line of a run."""
 
 import os
+import secrets
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +29,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--python": {"metavar": "PATH", "help": "run the backend in this interpreter, which needs only NumPy besides"},
     "--op": {"action": "append", "metavar": "NAME", "help": "only cases that contain this operator; repeatable"},
     "--depth": {"default": "standard", "metavar": "DEPTH", "help": "smoke, standard (the default) or nightly"},
-    "--seed": {"default": "0", "metavar": "N", "help": "the same seed gives the same cases (default: 0)"},
+    "--seed": {
+        "metavar": "N",
+        "help": "the same seed gives the same cases (default: 0, and a fresh one at nightly depth)",
+    },
     "--known": {"metavar": "PATH|none", "help": "known issues (default: those shipped with the adapter)"},
     "--one-reading": {"action": "store_true", "help": "in ambiguous corners accept only the default reading"},
     "--results": {"default": "results", "metavar": "DIR", "help": "where runs are stored (default: results)"},
@@ -64,6 +68,8 @@ def options_from(**given: Any) -> Options:
 
 
 def read_options(given: Namespace) -> Options:
+    if given.seed is None:  # stored back, because xdist hands these options to its workers
+        given.seed = str(secrets.randbelow(10**9) if given.depth.strip().lower() == "nightly" else 0)
     try:
         adapters = load_adapters(given.backend or ["onnxruntime"], given.backend_option or [])
         cases = [parse_case(text) for text in given.case or []]

@@ -102,14 +102,14 @@ class Runner:
             vars(report)["convform_record"] = vars(item.stash[_HUNT].record())
             del item.stash[_HUNT]
         if chunk and report.failed and call.excinfo:
-            own_fault = not call.excinfo.errisinstance(pytest.fail.Exception)
-            error = repr(call.excinfo.value)
-            if (
-                reason := f"convform or its adapter failed in {item.name}: {error}"
-                if own_fault
-                else self._broken.get(chunk.adapter.name)
-            ):
-                vars(report)["convform_error"] = (chunk.adapter.name, reason)
+            name = chunk.adapter.name
+            if not call.excinfo.errisinstance(pytest.fail.Exception):
+                vars(report)["convform_error"] = (
+                    name,
+                    f"convform or its adapter failed in {item.name}: {call.excinfo.value!r}",
+                )
+            elif name in self._broken:
+                vars(report)["convform_error"] = name, self._broken[name]
         return report
 
 

@@ -17,7 +17,9 @@ def test_given_cases(chunk: Chunk, hunt: Hunt, options: Options) -> None:
 
 
 def test_earlier_findings(chunk: Chunk, hunt: Hunt, options: Options) -> None:
-    runs = list(islice(earlier_runs(options.results, chunk.adapter.name), RUNS_REMEMBERED))
+    runs = list(
+        islice((run for run in earlier_runs(options.results, chunk.adapter.name) if run.findings), RUNS_REMEMBERED)
+    )
     witnessed = {issue.id for issue in hunt.known}
     newest = {finding.id: finding for run in reversed(runs) for finding in run.findings if finding.id not in witnessed}
     for finding in newest.values():

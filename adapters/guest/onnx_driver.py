@@ -29,7 +29,14 @@ def prepare(code: Dict[str, Any], options: Dict[str, str]) -> Callable[[Dict[str
         evaluator = module.ReferenceEvaluator(model)
         return lambda inputs: _as_bits(evaluator.run(None, _from_bits(inputs)))
     prepared = module.prepare(model, options["device"]) if options.get("device") else module.prepare(model)
-    return lambda inputs: _as_bits(prepared.run(list(_from_bits(inputs).values())))
+
+    def run(inputs: Dict[str, Any]) -> Any:
+        results = prepared.run(list(_from_bits(inputs).values()))
+        return _as_bits(
+            [results[output.name] for output in model.graph.output] if isinstance(results, dict) else results
+        )
+
+    return run
 
 
 def infer(code: Dict[str, Any], inputs: Dict[str, Any], options: Dict[str, str]) -> List[Any]:

@@ -20,6 +20,8 @@ from .pool import AdaptivePool, GlobalPool, Pool, PoolOptions, SlidingPool
 
 @dataclass(frozen=True, kw_only=True)
 class Average(Pool):
+    value_rule: ClassVar[str] = "average-value"
+
     def divisors(self, taps: Taps, shape: Shape, context: Context) -> Array:
         return taps.counts
 

@@ -12,7 +12,7 @@ from ..context import Context, InvalidArgument
 from ..dtypes import FLOATS, INTEGERS, Array, Shape, dtype_name
 from ..geometry import Axis, Window
 from ..recipes import Data
-from ..taps import Taps, has_empty_window
+from ..taps import Taps, has_empty_window, has_idle_tap
 
 Operands = Mapping[str, Array]
 Features = dict[str, Any]
@@ -40,6 +40,7 @@ class Operator:
     differentiable: ClassVar[tuple[str, ...]] = ("x",)
     per_axis: ClassVar[tuple[str, ...]] = ()  # the fields with an entry, or a begin and an end, per spatial axis
     moves_only: ClassVar[bool] = False
+    value_rule: ClassVar[str] = "exact-copy"  # the rule that a wrong value breaks
     dtypes: ClassVar[tuple[str, ...]] = (*FLOATS, *INTEGERS)  # those of the input on which it is defined
 
     @property
@@ -141,6 +142,7 @@ class WindowOperator(Window, Operator):
             "pad_reaches_kernel": any(max(axis.begin, axis.end) >= axis.kernel for axis in axes),
             "stride_over_kernel": any(axis.stride > axis.reach for axis in axes),
             "kernel_over_input": any(axis.reach > axis.size for axis in axes),
+            "idle_tap": any(map(has_idle_tap, axes)),
             "empty_window": any(map(has_empty_window, axes)),
         }
 

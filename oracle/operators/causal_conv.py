@@ -28,6 +28,7 @@ class CausalConvWithState(Operator):
 
     differentiable: ClassVar[tuple[str, ...]] = ()
     dtypes: ClassVar[tuple[str, ...]] = FLOATS
+    value_rule: ClassVar[str] = "conv-value"
 
     def _state_shape(self, shape: Shape) -> Shape:
         return (*shape[:2], max((self.kernel - 1) * self.dilation, 0))

@@ -46,6 +46,7 @@ class Col2Im(WindowOperator):
 
     per_axis: ClassVar[tuple[str, ...]] = (*WindowOperator.per_axis, "image")
     dtypes: ClassVar[tuple[str, ...]] = (*WindowOperator.dtypes, *COMPLEX)  # nothing says what other types' sums are
+    value_rule: ClassVar[str] = "conv-value"
 
     def columns_shape(self, batch: int, channels: int, context: Context) -> Shape:
         """The input that folds into so many images of so many channels."""

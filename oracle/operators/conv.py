@@ -73,6 +73,7 @@ class Convolution(WindowOperator):
     bias: bool = False
 
     differentiable: ClassVar[tuple[str, ...]] = ("x", "w", "b")
+    value_rule: ClassVar[str] = "conv-value"
 
     def weight_shape(self, shape: Shape) -> Shape:
         return at_least_empty((self.filters, prod(shape[1:2]) // max(self.group, 1), *self.kernel))

@@ -22,6 +22,7 @@ class Norm(Pool):
     p: float = 2
 
     dtypes: ClassVar[tuple[str, ...]] = FLOATS
+    value_rule: ClassVar[str] = "lp-value"
 
     def _keeps_signs(self, context: Context) -> bool:
         if self.p <= 0:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import prod
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from .pool import AdaptivePool, GlobalPool, Pool, PoolOptions, SlidingPool
 
 @dataclass(frozen=True, kw_only=True)
 class Maximum(Pool):
+    value_rule: ClassVar[str] = "max-value"
+
     def input(self, shape: Shape, data: Data) -> Array:
         return data.values(shape, terms=0)
 

@@ -21,6 +21,7 @@ class IntegerConvolution(Convolution):
 
     differentiable: ClassVar[tuple[str, ...]] = ()
     dtypes: ClassVar[tuple[str, ...]] = ("uint8", "int8")
+    value_rule: ClassVar[str] = "quantized-value"
 
     def input(self, shape: Shape, data: Data) -> Array:
         return data.codes(shape, data.dtype)

@@ -13,20 +13,11 @@ from .diagnosis import location, misreading
 from .reducer import Reduction
 from .referee import Trial
 
-_VALUE_RULES = {
-    "Integer": "quantized-value",
-    "QLinear": "quantized-value",
-    "Conv": "conv-value",
-    "MaxPool": "max-value",
-}
-_VALUE_RULES |= {"Average": "average-value", "Lp": "lp-value", "Col2Im": "conv-value"}
-
 
 def where(trial: Trial) -> Conditions:
     """The condition that a case has this one's operator, or its chain."""
-    nodes = trial.case.nodes
-    main = next((node for node in nodes if not node.moves_only), nodes[0])
-    return {"op": [main.op]} | ({"chain": [trial.features["chain"]]} if len(nodes) > 1 else {})
+    chain = trial.features["chain"]
+    return {"op": [trial.case.main.op]} | ({"chain": [chain]} if chain else {})
 
 
 def known_finding(trial: Trial, issue: KnownIssue, *, diagnosed: bool = False) -> Finding:
@@ -98,9 +89,9 @@ def _described(trial: Trial, name: str, when: Conditions) -> Finding:
 
 def _rule(trial: Trial) -> str:
     """The most general rule that the failure breaks. A known issue may name a sharper one."""
-    verdict, last = trial.verdict, next((op for op in reversed(trial.case.ops) if op not in ("Slice", "Mul")), "Slice")
-    if verdict.kind == "accepted-invalid":
-        refusal = next(iter(trial.expectation)).refusal
+    verdict = trial.verdict
+    if trial.problem.invalid or verdict.kind == "accepted-invalid":
+        refusal = trial.problem.invalid or next(iter(trial.expectation)).refusal
         return refusal.rule if refusal else ""
     if verdict.kind not in ("shape", "dtype", "value"):
         return "accuracy" if verdict.kind == "precision" else "valid-case-runs"
@@ -108,6 +99,4 @@ def _rule(trial: Trial) -> str:
         return "gradient"
     if verdict.kind != "value":
         return "output-shape"
-    if verdict.output == "indices":
-        return "max-index"
-    return next((rule for word, rule in _VALUE_RULES.items() if word in last), "exact-copy")
+    return "max-index" if verdict.output == "indices" else trial.case.main.value_rule

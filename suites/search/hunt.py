@@ -95,7 +95,10 @@ class Hunt:
     def _settle(self, trial: Trial) -> str:
         """Account for the trial, and return its outcome."""
         if trial.verdict.kind == "hang" and not self._issue_for(trial):
-            trial = self.referee.trial(trial.case)  # a busy machine can stall once
+            again = self.referee.trial(trial.case)
+            self.referee.stalls += again.verdict.kind != "hang"
+            if again.verdict.kind == "hang" or self.referee.stalls == 1:  # a busy machine can stall once
+                trial = again
         kind = trial.verdict.kind
         if trial.verdict.failed:
             return "known" if self._failed(trial) else "failed"
@@ -147,12 +150,12 @@ class Hunt:
 
     def _investigate(self, trial: Trial) -> Finding:
         kind = trial.verdict.kind
-        again = trial if kind == "hang" else self.referee.trial(trial.case)
-        if not again.verdict.failed:
+        recurs = kind == "hang" and not self.referee.stalls  # seen twice already, and dear to see again
+        if not recurs and self.referee.trial(trial.case).verdict.kind == "pass":
             detail = (
                 f"it failed once ({kind}: {trial.verdict.detail or 'a wrong result'}), then passed on the same data"
             )
-            trial.verdict = replace(trial.verdict, kind=kind if kind == "crash" else "nondeterministic", detail=detail)
+            trial.verdict = replace(trial.verdict, kind=kind if kind in FATAL else "nondeterministic", detail=detail)
             return replace(new_finding(trial, Reduction(trial, {})), stands_alone=False)
 
         def is_same_fault(other: Trial) -> bool:
@@ -175,7 +178,7 @@ class Hunt:
         if doubtful:
             referee.worker.restart()
         for finding in doubtful:
-            if referee.trial(parse_case(finding.case)).verdict.failed:
+            if referee.trial(parse_case(finding.case)).verdict.kind != "pass":
                 referee.confirmed.add(finding.id)
             else:
                 self.new[self.new.index(finding)] = stateful(finding, self._after_twins(finding))

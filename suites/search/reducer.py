@@ -64,10 +64,8 @@ def reduce(trial: Trial, is_same_fault: Callable[[Trial], bool]) -> Reduction:
             trial, stalled, candidates = smaller, 0, list(simpler_cases(smaller.problem))
         else:
             position, stalled = position + 1, stalled + 1
-    passing = [other for case in candidates if (other := tried.get(format_case(case))) and not other.verdict.failed]
-    return Reduction(
-        trial, _needs(trial, [other for other in passing if other.verdict.kind != "unsupported"], trail), trail
-    )
+    stepped = filter(None, (tried.get(format_case(case)) for case in candidates))
+    return Reduction(trial, _needs(trial, [other for other in stepped if other.verdict.kind == "pass"], trail), trail)
 
 
 def _needs(trial: Trial, passing: list[Trial], failing: list[Trial]) -> dict[str, Any]:

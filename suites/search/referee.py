@@ -13,9 +13,10 @@ from ...oracle.case import Case
 from ...oracle.expectation import Expectation
 from ...oracle.features import features
 from ...oracle.judge import FATAL, Outcome, Verdict, judge
-from ...oracle.operators import OPERATORS, Operator
+from ...oracle.operators import OPERATORS
 from ...oracle.problem import Problem
 from ...reports.conditions import Conditions, matches
+from .probes import Probes
 
 _BATCH = 32
 _NOT_RUN = Verdict("not-run", "like a case that took the worker down")
@@ -49,7 +50,8 @@ class Referee:
         self.adapter, self.worker, self.one_reading = adapter, Worker(adapter, python), one_reading
         self.avoided: list[Conditions] = []  # cases that match are not run; each fatality costs a restart
         self.confirmed: set[str] = set()  # findings that were seen to fail in a fresh worker
-        self._lacks: dict[tuple[Any, ...], str] = {}
+        self.stalls = 0  # hangs that did not recur in a fresh worker
+        self._probes = Probes(self._asked)
         self._has_answered = False
 
     def trial(self, case: Case, *, options: Mapping[str, str] | None = None, haste: float = 1) -> Trial:
@@ -92,15 +94,13 @@ class Referee:
     def _avoids(self, trial: Trial) -> bool:
         if not self.avoided:
             return False
-        problem, rerun = trial.problem, trial.case.rerun
-        before = problem.twins() if rerun == "twins" else [problem.warm_up()] if rerun in ("values", "shapes") else []
-        asked = [trial.features, *map(features, before)]
+        asked = [trial.features, *map(features, trial.problem.before())]
         return any(matches(conditions, found) for conditions in self.avoided for found in asked)
 
     def prepared(self, case: Case) -> Trial:
         trial = Trial(Problem(case, self.adapter.dialect), self)
         try:
-            if reason := self._missing(trial.problem, probe=False):
+            if reason := self._missing(trial.problem):
                 raise Unsupported(reason)
             program = self.adapter.translate(trial.problem)
         except Unsupported as reason:
@@ -114,18 +114,15 @@ class Referee:
             self._has_answered = True
         elif not self._has_answered:
             self._require_life(outcome)
-        if outcome.failure == "refused" and (reason := self._missing(trial.problem, probe=True)):
+        if outcome.failure == "refused" and self.adapter.probed and (reason := self._probes.lack(trial.problem)):
             outcome = Outcome(failure="unsupported", message=reason)
         trial.outcome = outcome
-        trial.verdict = (
-            Verdict("unsupported", outcome.message)
-            if outcome.failure == "unsupported"
-            else judge(trial.expectation, outcome)
-        )
+        unsupported = outcome.failure == "unsupported"
+        trial.verdict = Verdict("unsupported", outcome.message) if unsupported else judge(trial.expectation, outcome)
         return trial
 
-    def _missing(self, problem: Problem, *, probe: bool) -> str:
-        """What the backend lacks for this case, as far as is known or, with `probe`, can be found out."""
+    def _missing(self, problem: Problem) -> str:
+        """What the backend is known to lack for this case."""
         case, adapter = problem.case, self.adapter
         if missing := [op for op in case.ops if op not in adapter.operators]:
             return f"it has no {missing[0]}"
@@ -133,34 +130,7 @@ class Referee:
             return "it has no gradients"
         if not (adapter.infers_shapes if case.static else adapter.runs):
             return "it infers no shapes" if case.static else "it only infers shapes"
-        for node, shape in zip(case.nodes if adapter.probed else (), problem.shapes, strict=False):
-            types = tuple(
-                [(name, value) for name, value in vars(node).items() if name in ("weight_dtype", "result_dtype")]
-            )
-            key = (
-                type(node),
-                types,
-                node.spatial_rank(shape),
-                case.dtype,
-                case.opset,
-                case.computed and node.op == "Pad",
-            )
-            if probe and key not in self._lacks:
-                self._lacks[key] = self._probe(*key)
-            if self._lacks.get(key):
-                return self._lacks[key]
-        return ""
-
-    def _probe(self, operator: type[Operator], types: Any, rank: int, dtype: str, opset: int, computed: bool) -> str:
-        shape, node = operator.simplest(rank)
-        changes: dict[str, Any] = dict(types) | (
-            {"value": 1} if computed or (dtype == "float8_e8m0fnu" and node.op == "Pad") else {}
-        )
-        case = Case(dtype=dtype, shape=shape, nodes=(replace(node, **changes),), opset=opset, computed=computed)
-        if self._asked(case).failure not in ("refused", "unsupported"):
-            return ""
-        what = f"{node.op}{' with a computed value' * computed} for {' and '.join([dtype, *dict(types).values()])}"
-        return f"it refuses the simplest {what}, opset {opset}, rank {rank}"
+        return self._probes.known_lack(problem)
 
     def _asked(self, case: Case) -> Outcome:
         problem = Problem(replace(case, static=not self.adapter.runs), self.adapter.dialect)
