@@ -21,6 +21,8 @@ class Parser(argparse.ArgumentParser):
 def guarded(command: Callable[[Sequence[str]], int], arguments: Sequence[str]) -> int:
     try:
         return command(arguments)
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        return 0
     except (UserError, OSError) as error:
         print(f"ERROR: {error}", file=sys.stderr)
         return USAGE_ERROR

@@ -23,7 +23,7 @@ def main(arguments: Sequence[str]) -> int:
         name = run.backend["name"]
         for issue in (*_shipped(run), *map(draft, run.new_findings)):
             print(as_toml(issue, name))
-        print(f"{name}: drafted {len(run.new_findings)} known issues.", file=sys.stderr)
+        print(f"{name}: drafts written: {len(run.new_findings)}", file=sys.stderr)
     return 0
 
 

@@ -12,7 +12,7 @@ from ._shared import Parser
 def main(arguments: Sequence[str]) -> int:
     import pytest
 
-    from ..suites.options import OPTIONS, SUITES
+    from ..suites.options import OPTIONS
 
     if {"-h", "--help"} & set(arguments):
         parser = Parser("run", __doc__)
@@ -21,6 +21,7 @@ def main(arguments: Sequence[str]) -> int:
         parser.print_help()
         return 0
     # The folder that we are in may have its own conftest.py, plug-ins and options, a --backend among them.
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    isolated = (f"--config-file={os.devnull}", "--rootdir=.", "--noconftest", "--disable-plugin-autoload")
+    plugins = ("-p", "convform.suites.plugin", "-p", "convform.suites.shipped", "-p", "xdist", "-p", "no:cacheprovider")
     os.environ.pop("PYTEST_ADDOPTS", None)
-    return int(pytest.main(["-c", str(SUITES / "run.ini"), "--noconftest", str(SUITES), *arguments]))
+    return int(pytest.main([*isolated, *plugins, "--import-mode=importlib", *arguments]))

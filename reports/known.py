@@ -79,7 +79,7 @@ def load_known_issues(path: Path, *, may_include: bool = True) -> list[KnownIssu
         document = _keyed(
             tomllib.loads(path.read_text(encoding="utf-8-sig")), ("format", "issue", *["include"] * may_include)
         )
-        if document.get("format", FORMAT) != FORMAT:
+        if str(document.get("format", FORMAT)) != str(FORMAT):
             raise ValueError(f"it has format {document['format']!r}, and this convform reads format {FORMAT}.")
         included = [issue for entry in _listed(document.get("include", [])) for issue in _included(entry, path)]
         issues = {f" {issue.id}": issue for issue in included}

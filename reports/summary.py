@@ -57,12 +57,16 @@ def _side_by_side(evidence: Evidence) -> tuple[str, str]:
     return line(types[0], rows[0], len(evidence.expected)), line(types[1], rows[1], len(got))
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def headline(run: Run) -> str:
     new, known = len(run.new_findings), len(run.findings) - len(run.new_findings)
     rate = f" ({run.cases / run.seconds:,.0f} a second)" if run.seconds else ""
     return (
-        f"{one_line(run.backend['name'])} {one_line(run.backend['version'])}: {run.cases:,} cases judged in "
-        f"{run.seconds:.0f} s{rate}, {new} new finding{'s' * (new != 1)}, {known} known"
+        f"{one_line(run.backend['name'])} {one_line(run.backend['version'])}: {counted(run.cases, 'case')} judged in "
+        f"{run.seconds:.0f} s{rate}, {counted(new, 'new finding')}, {known} known"
         + ("" if run.complete else " (incomplete)")
     )
 
@@ -90,7 +94,7 @@ def run_lines(run: Run, folder: Path) -> Iterator[str]:
         yield f"fixed: the witness of the known issue {one_line(name)} now passes"
     for finding in run.new_findings:
         yield ""
-        yield f"NEW {finding.kind}: {finding.id}, {finding.count:,} failing case{'s' * (finding.count != 1)}"
+        yield f"NEW {finding.kind}: {finding.id}, {counted(finding.count, 'failing case')}"
         yield from (f"  {line}" for line in finding_lines(finding))
         if finding.files:
             yield f"  {'repro':<10}python {folder / finding.files / 'repro.py'}"

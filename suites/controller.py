@@ -1,7 +1,9 @@
 """The part of the plug-in that runs once: it merges records, stores runs, and decides the exit status."""
 
+import pickle
 import time
 from collections.abc import Generator
+from typing import Any
 
 import pytest
 
@@ -33,6 +35,11 @@ class Controller:
         if self._config.getoption("dist", "no") != "no":
             self._runner.close()
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        options = self._runner.options
+        node.workerinput["convform"] = pickle.dumps({"known": options.known, "earlier": options.earlier})
+
     def pytest_report_header(self) -> list[str]:
         options = self._runner.options
         backends = ", ".join(f"{name} {ledger.run.backend['version']}" for name, ledger in self._ledgers.items())
@@ -44,7 +51,8 @@ class Controller:
             try:
                 self._ledgers[record.backend].add(record, now - self._clock)
             except OSError as error:
-                pytest.exit(f"Cannot store the results: {error}", pytest.ExitCode.INTERNAL_ERROR)
+                self._ledgers[record.backend].cannot_store(error)
+                pytest.exit("the results cannot be stored")  # as an interruption, so that the summary is still shown
             self._clock = now
             self._announce(record)
             del vars(report)["convform_record"]  # pytest keeps every report until the end
@@ -71,7 +79,8 @@ class Controller:
         )
         for ledger in self._ledgers.values():
             ledger.close(ran_through=ran_through)
-        if session.exitstatus in (codes.OK, codes.TESTS_FAILED):
+        broken = any(ledger.run.error for ledger in self._ledgers.values())
+        if session.exitstatus in (codes.OK, codes.TESTS_FAILED) or broken:
             status = exit_status([ledger.run for ledger in self._ledgers.values()])
             # A test that failed without a finding or an error to show for it must not end in success.
             session.exitstatus = codes.INTERNAL_ERROR if session.testsfailed and status == codes.OK else status

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -57,7 +58,18 @@ class Ledger:
         try:
             self.save()
         except OSError as error:
-            run.complete, run.error = False, f"Cannot store the results: {error}"
+            self.cannot_store(error)
+
+    def cannot_store(self, error: OSError) -> None:
+        """Give up the files that were not written whole. Without them run.json may still fit."""
+        run = self.run
+        run.complete, run.error = False, f"Cannot store the results: {error.strerror}. Pass another --results."
+        for finding in run.findings:
+            if finding.files and self._written.get(finding.files) != finding.case:
+                shutil.rmtree(self.folder / finding.files, ignore_errors=True)
+                finding.files = None
+        with suppress(OSError):
+            save_run(run, self.folder)
 
     def save(self) -> None:
         run, current = self._tally.run(), {}

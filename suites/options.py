@@ -4,6 +4,7 @@ import os
 import secrets
 from argparse import Namespace
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from ..oracle.operators import OPERATORS
 from ..oracle.problem import Problem
 from ..oracle.spelling import choose
 from ..reports.known import KnownIssue, load_known_issues
+from ..reports.records import Finding, earlier_runs
 from .search.chunks import DEPTHS
 
 SUITES = Path(__file__).parent
+RUNS_REMEMBERED = 10
 OPTIONS: dict[str, dict[str, Any]] = {
     "--backend": {
         "action": "append",
@@ -45,6 +48,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 class Options:
     adapters: list[Adapter]
     known: dict[str, list[KnownIssue]]  # by backend, whatever their version ranges
+    earlier: dict[str, list[Finding]]  # by backend, those of its last runs in `results`
     python: str | None
     ops: list[str]
     depth: str
@@ -75,15 +79,17 @@ def read_options(given: Namespace) -> Options:
         cases = [parse_case(text) for text in given.case or []]
         for case in cases:
             Problem(case).require_affordable()
+        results = Path(given.results).expanduser()
         return Options(
             adapters=adapters,
             known={adapter.name: _known_issues(adapter, given.known) for adapter in adapters},
+            earlier={adapter.name: _earlier_findings(results, adapter.name) for adapter in adapters},
             python=given.python and os.path.expanduser(given.python),
             ops=[choose(op, OPERATORS, "operator") for names in given.op or [] for op in names.split(",")],
             depth=choose(given.depth, DEPTHS, "depth"),
             seed=_seed(given.seed),
             one_reading=given.one_reading,
-            results=Path(given.results).expanduser(),
+            results=results,
             cases=cases,
             shard=_shard(given.shard),
         )
@@ -94,6 +100,11 @@ def read_options(given: Namespace) -> Options:
 def _known_issues(adapter: Adapter, given: str | None) -> list[KnownIssue]:
     path = adapter.known_issues if given is None else None if given.lower() == "none" else Path(given).expanduser()
     return [] if path is None else load_known_issues(path)
+
+
+def _earlier_findings(results: Path, backend: str) -> list[Finding]:
+    runs = list(islice((run for run in earlier_runs(results, backend) if run.findings), RUNS_REMEMBERED))
+    return list({finding.id: finding for run in reversed(runs) for finding in run.findings}.values())
 
 
 def _seed(text: str) -> int:

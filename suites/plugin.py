@@ -1,10 +1,14 @@
 """The pytest plug-in. It is loaded by `-p`, never by an entry point, so that it stays out of other test runs."""
 
+import pickle
+from argparse import Namespace
+from dataclasses import replace
+
 import pytest
 
 from ..oracle.errors import UserError
 from ..oracle.spelling import nearest
-from .options import OPTIONS, SUITES, read_options
+from .options import OPTIONS, SUITES, Options, read_options
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,10 +35,18 @@ def pytest_configure(config: pytest.Config) -> None:
     from .runner import Runner
 
     try:
-        runner = Runner(read_options(config.option))
+        runner = Runner(_options(config))
     except UserError as error:
         raise pytest.UsageError(str(error)) from None
     config.add_cleanup(runner.close)
     config.pluginmanager.register(runner, "convform-runner")
     if not hasattr(config, "workerinput") and not config.option.collectonly:
         config.pluginmanager.register(Controller(runner, config), "convform-controller")
+
+
+def _options(config: pytest.Config) -> Options:
+    if not hasattr(config, "workerinput"):
+        return read_options(config.option)
+    # An xdist worker may be on another machine, so the controller sends what it read from files.
+    options = read_options(Namespace(**vars(config.option) | {"known": "none"}))
+    return replace(options, **pickle.loads(config.workerinput["convform"]))

@@ -34,7 +34,9 @@ class Runner:
         if "chunk" in metafunc.fixturenames:
             suite, marker = metafunc.function.__name__, metafunc.definition.get_closest_marker("chunks")
             chunks = [chunk for adapter in self.options.adapters for chunk in self._chunks(adapter, suite, marker)]
-            metafunc.parametrize("chunk", list(filter(self._selects, chunks)), ids=lambda chunk: chunk.id)
+            metafunc.parametrize(
+                "chunk", [chunk for chunk in chunks if self._selects(chunk)], ids=lambda chunk: chunk.id
+            )
 
     def _chunks(self, adapter: Adapter, suite: str, marker: pytest.Mark | None) -> Iterator[Chunk]:
         depth, seed = self.options.depth, self.options.seed

@@ -1,15 +1,10 @@
 """Particular cases: the user's, earlier findings', and known issues' witnesses. They run before the search."""
 
-from itertools import islice
-
 from convform.oracle.notation import parse_case
 from convform.oracle.problem import Problem
-from convform.reports.records import earlier_runs
 from convform.suites.options import Options
 from convform.suites.search.chunks import Chunk
 from convform.suites.search.hunt import Hunt
-
-RUNS_REMEMBERED = 10
 
 
 def test_given_cases(chunk: Chunk, hunt: Hunt, options: Options) -> None:
@@ -17,12 +12,10 @@ def test_given_cases(chunk: Chunk, hunt: Hunt, options: Options) -> None:
 
 
 def test_earlier_findings(chunk: Chunk, hunt: Hunt, options: Options) -> None:
-    runs = list(
-        islice((run for run in earlier_runs(options.results, chunk.adapter.name) if run.findings), RUNS_REMEMBERED)
-    )
     witnessed = {issue.id for issue in hunt.known}
-    newest = {finding.id: finding for run in reversed(runs) for finding in run.findings if finding.id not in witnessed}
-    for finding in newest.values():
+    for finding in options.earlier[chunk.adapter.name]:
+        if finding.id in witnessed:
+            continue
         try:
             case = parse_case(finding.case)
             Problem(case, chunk.dialect).require_affordable()

@@ -36,6 +36,10 @@ class Maximum(Pool):
                 y.allow(poisoned, np.nan)
         if (empty := taps.counts == 0).any() and context.reading("max-empty-window") == "any":
             y.ignore(empty)
+        if (flushed := _flushed_below(context)) and ((values != 0) & (np.abs(values) < flushed)).any():
+            # Subnormals compare as zeros, so they all tie, and the winner may come back unflushed.
+            tied = np.abs(y.value) < flushed
+            y.bounds = np.where(tied, -flushed, y.value), np.where(tied, flushed, y.value)
         y.ignore(self.unchecked(x.value.shape, context))
         return {"y": y}
 
@@ -110,8 +114,8 @@ def element_numbers(shape: Shape, context: Context, *, column_major: bool = Fals
 
 def _winners(taps: Taps, x: Array, context: Context) -> Array:
     """[batch, channel, tap, window]: whether the tap is a real element that may be called the maximum."""
-    if context.arithmetic and context.arithmetic.flush_subnormals and context.dtype in FLOATS:
-        x = np.where(np.abs(x) < float_format(context.dtype).smallest_normal, 0, x)
+    if flushed := _flushed_below(context):
+        x = np.where(np.abs(x) < flushed, 0, x)
     windows = taps.gather(x, _lowest(context))
     winners = windows == np.fmax.reduce(windows, axis=2, keepdims=True)
     if _has_nan(windows) and (reading := context.reading("max-nan")) != "ignore":
@@ -129,6 +133,11 @@ def _any_split(dx: Array, dy: Answer, taps: Taps, alone: Array, tied: Array, con
     real = taps.counts > 0
     totals = by_plane(low * real) - by_plane(error), by_plane(high * real) + by_plane(error)
     return Answer(dx, (least, most), totals=totals)
+
+
+def _flushed_below(context: Context) -> float:
+    flushes = context.arithmetic and context.arithmetic.flush_subnormals and context.dtype in FLOATS
+    return float_format(context.dtype).smallest_normal if flushes else 0
 
 
 def _lowest(context: Context) -> float:

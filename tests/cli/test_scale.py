@@ -69,7 +69,6 @@ def test_merged_shards_equal_the_serial_run(serial, tmp_path):
     assert len(list(tmp_path.glob("merged/*/findings/*/repro.py"))) == len(whole.findings)
 
 
-@pytest.mark.xfail(reason="xdist refuses to send the paths of run.ini and the suites", strict=True)
 def test_a_remote_worker_needs_no_file_of_the_run(serial, remote_worker, tmp_path):
     folder = shutil.copytree(serial, tmp_path / "project")
     # Only the worker has the faults, so the findings can come from nowhere else.
