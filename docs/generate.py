@@ -6,6 +6,7 @@ under that name returns what goes between them.
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from convform.adapters.registry import BUILT_IN, load_adapter
 from convform.oracle import Arithmetic, Problem, parse_case, rules
 from convform.oracle.answer import Answer
 from convform.oracle.expectation import Alternative, alternative
@@ -185,7 +187,20 @@ def features() -> str:
     return table(("Feature", "Plain value", "Meaning"), rows)
 
 
+def backend_options() -> str:
+    takers = defaultdict(list)
+    for backend in BUILT_IN:
+        for name, option in load_adapter(backend).own_options.items():
+            takers[name, option].append(f"`{backend}`")
+    rows = (
+        (f"`{name}`", ", ".join(backends), option.default, ", ".join(option.choices), option.meaning)
+        for (name, option), backends in sorted(takers.items())
+    )
+    return table(("Option", "Backends", "Default", "Choices", "Meaning"), rows)
+
+
 TABLES: dict[str, Callable[[], str]] = {
+    "backend-options": backend_options,
     "features": features,
     "requirements": requirements,
     "definitions": definitions,

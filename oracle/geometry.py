@@ -126,7 +126,7 @@ def _explicit(axis: Axis, auto_pad: str, ceil_mode: bool, must_drop: bool, conte
     in_padding = length - ceil_div(axis.begin + axis.size, axis.stride) if ceil_mode else 0
     if in_padding > 1:
         reading = context.reading("ceil-windows-in-padding")
-        dropped = {"drop-all": in_padding, "drop-last": 1, "keep": 0}[reading]
+        dropped = {"drop-all": in_padding, "drop-last": 1, "floor": int(room % axis.stride > 0), "keep": 0}[reading]
     elif in_padding == 1:
         dropped = int(must_drop or context.reading("ceil-window-in-padding") == "drop")
     else:

@@ -87,8 +87,13 @@ WINDOW_CORNERS = {
     ),
     "ceil-windows-in-padding": corner(
         "Under ceil_mode several windows start in the end padding.",
-        {"drop-all": "all are dropped", "drop-last": "one is dropped", "keep": "all are kept"},
-        onnx="drop-all drop-last keep",
+        {
+            "drop-all": "all are dropped",
+            "drop-last": "one is dropped",
+            "floor": "as many are kept as without ceil_mode",
+            "keep": "all are kept",
+        },
+        onnx="drop-all drop-last floor keep",
     ),
     "kernel-exceeds-input": corner(
         "The dilated kernel is larger than the padded input, so the formula gives no window.",

@@ -38,11 +38,15 @@ def _precision(trial: Trial) -> Iterator[tuple[str, float]]:
         return
     error = np.abs(got[usable] - value[usable])
     yield "error_over_bound", round(float((error / (expected["high"] - value)[usable]).max()), 4)
-    if case.ops[0] in ("Conv", "ConvTranspose"):
-        if case.recipe == "sparse" and case.ops[0] == "Conv" and not getattr(case.nodes[0], "bias", False):
-            # One product, of which the output's own rounding costs up to a bit.
-            relative = float((error / np.abs(value[usable])).max())
-            yield "input_bits", min(float_format(case.dtype).bits, int(-np.log2(relative)) + 1 if relative else 64)
-        if case.recipe == "width" and trial.problem.terms >= 16 and not getattr(case.nodes[0], "bias", False):
-            rounded_once = np.array_equal(got, value.astype(case.dtype).astype(np.float64))
-            yield "wide_sums" if rounded_once else "narrow_sums", 1
+    # Only a plain sum of products shows how its factors were read and how it was kept.
+    if case.ops[0] not in ("Conv", "ConvTranspose") or "b" in trial.problem.arrays.named():
+        return
+    if trial.expectation.arithmetic.transform:
+        return
+    if case.recipe == "sparse" and case.ops[0] == "Conv":
+        # One product, of which the output's own rounding costs up to a bit.
+        relative = float((error / np.maximum(np.abs(value[usable]), 1)).max())
+        yield "input_bits", min(float_format(case.dtype).bits, int(-np.log2(relative)) + 1 if relative else 64)
+    if case.recipe == "width" and trial.problem.terms >= 16:
+        rounded_once = np.array_equal(got, value.astype(case.dtype).astype(np.float64))
+        yield "wide_sums" if rounded_once else "narrow_sums", 1

@@ -16,6 +16,8 @@ class Prepared:
         self.model = onnx.ModelProto.FromString(model.SerializeToString())
         self.ops = [node.op_type for node in model.graph.node]
         for node in self.model.graph.node:
+            if "needs-strides" in FAULTS and all(attribute.name != "strides" for attribute in node.attribute):
+                raise KeyError("strides")
             for attribute in node.attribute:
                 self.misread(node.op_type, attribute)
 

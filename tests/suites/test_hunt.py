@@ -112,6 +112,19 @@ def test_a_refusal_of_the_simplest_case_means_unsupported(hunt_on):
     assert sorted(outcomes(hunt)) == ["passed", "unsupported"]
 
 
+def test_a_fault_in_defaults_does_not_hide_the_operator(hunt_on):
+    hunt = hunt_on("needs-strides same-lower")
+    hunt.search([SAME_LOWER, replace(SAME_LOWER, explicit=True)])
+    assert [finding.kind for finding in hunt.new] == ["refused", "value"]
+
+
+def test_declared_arithmetic_is_measured_without_error(hunt_on):
+    hunt = hunt_on("")
+    hunt.referee.adapter.set_option("transform", "on")
+    hunt.search([parse_case("float32[1,1,2] Conv(kernel=[2],pads=[3,3]) recipe=sparse")])
+    assert [name for _, name, _ in hunt.record().precision] == ["error_over_bound"]
+
+
 @pytest.mark.parametrize(("faults", "kind"), [("mutate", "mutated-input"), ("stale", "nondeterministic")])
 def test_state_is_watched(hunt_on, faults, kind):
     hunt = hunt_on(faults)
