@@ -54,7 +54,7 @@ EXAMPLES = {
     "same-negative-pad": "[1,1,8] MaxPool(kernel=[1],strides=[4],auto_pad=SAME_UPPER)",
     "valid-ceil-mode": "[1,1,5] MaxPool(kernel=[2],strides=[2],auto_pad=VALID,ceil_mode=true)",
     "ceil-window-in-padding": "[1,1,5] MaxPool(kernel=[2],strides=[2],pads=[1,1],ceil_mode=true) opset=19",
-    "ceil-windows-in-padding": "[1,1,2] MaxPool(kernel=[2],pads=[0,3],ceil_mode=true)",
+    "ceil-windows-in-padding": "[1,1,1,1] MaxPool(kernel=[1,1],strides=[2,1],pads=[0,0,3,2],ceil_mode=true)",
     "kernel-exceeds-input": "[1,1,2] MaxPool(kernel=[3],strides=[2])",
     "negative-window-pads": "[1,1,4] MaxPool(kernel=[2],pads=[-1,0])",
     "pool-pad-over-half-kernel": "[1,1,4] MaxPool(kernel=[2],dilations=[3],pads=[2,2])",

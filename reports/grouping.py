@@ -118,6 +118,8 @@ parse = lru_cache(maxsize=4096)(parse_case)
 def _same_cause(simpler: Finding, other: Finding, dialect: str) -> bool:
     if simpler.known or other.known:
         return simpler.known == other.known
+    if (simpler.case, simpler.kind) == (other.case, other.kind):
+        return True
     if not set(simpler.ops) <= set(other.ops):
         return False
     if simpler.misreading and other.misreading:

@@ -146,9 +146,17 @@ def test_a_flushed_input_may_cost_its_weight_times_over():
 
 
 def test_a_flushing_backend_may_zero_what_it_only_moves():
-    problem = problem_of("float32", "[1,1,4] MaxPool(kernel=[2]) recipe=tiny")
+    problem = problem_of("float32", "[1,1,4] Slice(crops=[1,0]) recipe=tiny")
     assert verdict(problem, [np.zeros((1, 1, 3))]).kind == "value"
     assert verdict(problem, [np.zeros((1, 1, 3))], Arithmetic(flush_subnormals=True)).kind == "pass"
+
+
+def test_subnormals_tie_in_the_maximum_of_a_flushing_backend():
+    problem = with_arrays(problem_of("float32", "[1,1,3] MaxPool(kernel=[2])"), x=[2.0**-140, 2.0**-130, 1])
+    assert verdict(problem, [[[[2.0**-140, 1]]]]).kind == "value"
+    for least in (0, 2.0**-140):
+        assert verdict(problem, [[[[least, 1]]]], Arithmetic(flush_subnormals=True)).kind == "pass"
+    assert verdict(problem, [[[[0, 0]]]], Arithmetic(flush_subnormals=True)).kind == "value"
 
 
 def test_an_interpolated_subnormal_is_rounded_before_its_weight_applies():
