@@ -116,7 +116,8 @@ class Data:
             "dense": lambda: self._signs(shape) * (1 + uniform(shape)) * 2.0 ** self.integers(-2, 1, shape),
             "sparse": lambda: self._fine(shape) * (1 if self._weighted else uniform(shape) * terms < 3),
             "width": lambda: self._whole(shape, 2 ** min(own.bits, 11) - 1) * 2.0 ** -min(own.bits, 11),
-            "long": lambda: 0.5 + uniform(shape),
+            # Just below a power of two, a bfloat16 sum stalls soonest: overlap-add can afford only some 300 terms.
+            "long": lambda: 1 - uniform(shape) / 8 if self.dtype == "bfloat16" else 0.5 + uniform(shape),
             "spread": lambda: (
                 self._fine(shape) * 2.0 ** (self.integers(-1, 1, shape) * (5 if self.dtype == "float16" else 20))
             ),

@@ -42,7 +42,7 @@ def test_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
 @pytest.mark.chunks(
     dict.fromkeys(("Conv", "AveragePool", "GlobalAveragePool", "AdaptiveAveragePool"), 300)
     | dict.fromkeys(("ConvTranspose", "LpPool", "GlobalLpPool", "MaxPool", "GlobalMaxPool"), 100)
-    | {"ConvInteger": 60, "QLinearConv": 60, "Col2Im": 30}
+    | {"ConvInteger": 60, "QLinearConv": 60, "Col2Im": 60}
 )
 def test_long_windows(chunk: Chunk, hunt: Hunt) -> None:
     """Sums of thousands of terms, where accumulators stall and counters overflow."""

@@ -124,7 +124,8 @@ def _is_cheap(shape: Shape, nodes: tuple[Operator, ...], dialect: str, most: int
     elif last.op in ("Col2Im", "Unfold", "MaxUnpool"):
         gathered = 0
     work = prod(problem.shapes[-1]) * problem.terms
-    return max(gathered * (8 if last.op == "DeformConv" else 1), work // 16, 4 * max(map(prod, problem.shapes))) <= most
+    # DeformConv's common reference interpolates anew for every product, in Python.
+    return max(gathered, work // (1 if last.op == "DeformConv" else 16), 4 * max(map(prod, problem.shapes))) <= most
 
 
 def _checked(ops: tuple[str, ...], dialect: str) -> tuple[str, ...]:

@@ -201,7 +201,10 @@ def _lengthen(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
         frame.channels = terms // prod(axis.kernel for axis in frame.axes)
         return
     long_axes = frame.axes if k.third % 2 else frame.axes[-1:]
-    terms = min(terms, 600) if needs.transposed else terms
+    if needs.transposed:  # the cost is the square of the overlap, so take just enough to stall bfloat16
+        terms, frame.batch, frame.filters = 400, 1, 1
+        for axis in frame.axes:
+            axis.kernel, axis.spare, axis.stride = 1, 0, 1
     for axis in long_axes:
         axis.kernel, axis.most_pad = round(terms ** (1 / len(long_axes))), 2
         if frame.padding.startswith("SAME"):

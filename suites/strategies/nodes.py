@@ -183,8 +183,8 @@ def _columns(dice: Dice, setting: Setting) -> Drawn:
     frame = _frame(dice, setting)[0]
     if setting.scale == "long":  # many windows overlap
         for axis in frame.axes:
-            axis.kernel, axis.stride = round(400 ** (1 / len(frame.axes))), 1
-            axis.size = 2 * axis.kernel
+            axis.kernel, axis.stride, axis.begin, axis.end = round(340 ** (1 / len(frame.axes))), 1, 0, 0
+            axis.size = 2 * axis.kernel - 1
         frame.batch = 1
     if setting.op == "Unfold":
         return frame.shape, ops.Unfold(**frame.window())
