@@ -124,6 +124,7 @@ class OnnxModule(OnnxAdapter):
 class OnnxReference(OnnxModule):
     known_issues = KNOWN / "onnx-reference.toml"
     budget = 0.3  # its pools are Python loops
+    time_limit = 60.0
 
     def __init__(self) -> None:
         super().__init__("onnx.reference", "onnx-reference")
