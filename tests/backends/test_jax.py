@@ -25,7 +25,7 @@ DIRECT = [
     "int8[1,1,5] MaxPool(kernel=[2],dilations=[2],auto_pad=SAME_UPPER) recipe=negative",
     "float32[1,2,4,3] Unfold(kernel=[2,2],pads=[1,0,0,1]) layout=channels-last",
     "float32[1,2,7] MaxPool(kernel=[3],strides=[2],auto_pad=SAME_LOWER) static=true",
-    "float32[1,1,8] MaxPool(kernel=[2]) recipe=tiny",
+    "float32[1,1,8] Pad(pads=[0,0,0,0,0,2],value=1) MaxPool(kernel=[2]) recipe=tiny",
     "float32[1,1,5] MaxPool(kernel=[2],strides=[0])",
 ]
 COMPOSED = [
