@@ -139,7 +139,9 @@ class Adapter:
         """The time limit. Its slope is a Python loop's, so that a slow backend is never taken for a hung one."""
         base = self.time_limit if self.options["time_limit"] == "default" else float(self.options["time_limit"])
         runs = {"none": 1, "twins": 5}.get(problem.case.rerun, 3)
-        return base + runs * prod(problem.shapes[-1]) * (problem.terms + 100) * 5e-6
+        # A plain DeformConv, such as onnx.reference's, interpolates anew for every product.
+        slope = 1e-3 if "DeformConv" in problem.case.ops else 5e-6
+        return base + runs * prod(problem.shapes[-1]) * (problem.terms + 100) * slope
 
     def request(self, problem: Problem, program: Program) -> dict[str, Any]:
         """The message that asks the worker to run the case."""

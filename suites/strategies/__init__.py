@@ -30,7 +30,6 @@ from .settings import draw_case, dtypes_of
 __all__ = ["cases", "dtypes", "invalid_cases", "layer_cases", "lowered_cases", "pad_specs", "shapes"]
 
 _COSTS = {"small": 30_000, "large": 300_000, "long": 500_000}
-_DEFORMED_WORK = 30_000  # plain implementations, onnx.reference among them, interpolate anew for every product
 _ATTEMPTS = 4
 
 
@@ -115,7 +114,7 @@ def lowered_cases(draw: st.DrawFn, op: str, *, dialect: str = "onnx", gradients:
 
 def _is_cheap(shape: Shape, nodes: tuple[Operator, ...], dialect: str, most: int) -> bool:
     """Whether the oracle handles at most so many elements. Products are cheap next to gathering their factors."""
-    if most == _COSTS["small"] and len(shape) < 5 and nodes[-1].op != "DeformConv":
+    if most == _COSTS["small"] and len(shape) < 5:
         return True
     problem, last = Problem(Case(shape=shape, nodes=nodes), dialect), nodes[-1]
     taps = prod(last.kernel) if isinstance(last, WindowOperator) else 1
@@ -125,9 +124,7 @@ def _is_cheap(shape: Shape, nodes: tuple[Operator, ...], dialect: str, most: int
     elif last.op in ("Col2Im", "Unfold", "MaxUnpool"):
         gathered = 0
     work = prod(problem.shapes[-1]) * problem.terms
-    if last.op == "DeformConv":
-        return work <= _DEFORMED_WORK
-    return max(gathered, work // 16, 4 * max(map(prod, problem.shapes))) <= most
+    return max(gathered * (8 if last.op == "DeformConv" else 1), work // 16, 4 * max(map(prod, problem.shapes))) <= most
 
 
 def _checked(ops: tuple[str, ...], dialect: str) -> tuple[str, ...]:
