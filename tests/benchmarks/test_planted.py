@@ -109,6 +109,8 @@ def test_variant_agrees_where_the_answer_is_defined(name: str) -> None:
         assert (wanted is None) == (got is None), fault.__name__
         for a, b in zip(got or (), wanted or (), strict=True):
             assert (a.dtype, a.shape) == (b.dtype, b.shape), fault.__name__
+            if fault.witness.indices and a.dtype == np.int64:  # Of tied maxima, any may be named.
+                a, b = fault.witness.x.take(a), fault.witness.x.take(b)
             slack = 2**-6 if a.dtype.itemsize == 2 else 1e-5
             np.testing.assert_allclose(a.astype(complex), b.astype(complex), slack, 1e-5, err_msg=fault.__name__)
 
