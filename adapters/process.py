@@ -1,22 +1,14 @@
 """The host's side of a worker: started on demand, fed in batches, and replaced when it dies or hangs."""
 
-import os
 import re
-import resource
-import select
-import signal
-import subprocess
-import threading
 import time
-from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
-from typing import IO, Any, Self
+from typing import Any, Self
 
 from ..oracle.judge import FATAL, Outcome
 from .base import Adapter, BackendError
+from .child import Child, Gone
 from .guest import wire
 
 QUIET = {
@@ -39,11 +31,6 @@ class NotInstalled(BackendError):
     """A module that the driver imports is missing."""
 
 
-class _Gone(Exception):
-    def __init__(self, kind: str, message: str) -> None:
-        self.outcome = Outcome(failure=kind, message=message)
-
-
 @dataclass
 class Batch:
     limits: Sequence[float]
@@ -53,7 +40,7 @@ class Batch:
 class Worker:
     def __init__(self, adapter: Adapter, python: str | None = None) -> None:
         self.adapter, self._python = adapter, python
-        self._process: _Process | None = None
+        self._process: Child | None = None
         self._in_flight: Batch | None = None
         self._description: dict[str, Any] = {}
 
@@ -84,7 +71,7 @@ class Worker:
         for limit in batch.limits:
             try:
                 outcome = _outcome(self._process.receive(limit))
-            except _Gone as gone:
+            except Gone as gone:
                 outcome = gone.outcome
             except AdapterFault:
                 self.stop()  # or the rest of this batch's replies would be taken for the next one's
@@ -114,19 +101,19 @@ class Worker:
             self._process.kill()
         self._process = self._in_flight = None
 
-    def _started(self) -> "_Process":
+    def _started(self) -> Child:
         if self._process is None:
             adapter = self.adapter
             command = adapter.command(self._python)
             try:
-                self._process = _Process(
+                self._process = Child(
                     command, {**QUIET, **adapter.environment}, float(adapter.options["memory_limit"])
                 )
                 self._process.send(wire.encode({"describe": adapter.options}), _STARTUP_SECONDS)
                 reply = self._process.receive(_STARTUP_SECONDS)
             except OSError as error:
                 raise BackendError(f"Cannot start {command[0]}: {error.strerror}. Check its path.") from None
-            except _Gone as gone:
+            except Gone as gone:
                 reply = {"error": gone.outcome.message}
             if "error" in reply:
                 self.stop()
@@ -152,93 +139,5 @@ def _outcome(reply: dict[str, Any]) -> Outcome:
     if failure == "adapter":
         raise AdapterFault(message)
     if failure not in _FAILURES or not (failure or isinstance(reply.get("results"), list)):
-        raise _Gone("crash", f"it sent a malformed reply with the keys {', '.join(reply)}")
+        raise Gone("crash", f"it sent a malformed reply with the keys {', '.join(reply)}")
     return Outcome(reply.get("results", ()), reply.get("repeat"), reply.get("mutated", ()), failure, message)
-
-
-class _Process:
-    """A child in its own process group. Threads drain its pipes, so that it never blocks on them."""
-
-    def __init__(self, command: Sequence[str], environment: dict[str, str], memory_gib: float) -> None:
-        self.born, pipe = time.monotonic(), subprocess.PIPE
-        self._child = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment | dict(os.environ), start_new_session=True
-        )
-        if memory_gib and hasattr(resource, "prlimit"):
-            with suppress(OSError):  # it has died already, or its hard limit is lower
-                resource.prlimit(self._child.pid, resource.RLIMIT_DATA, (int(memory_gib * 2**30),) * 2)
-        self._frames: SimpleQueue[tuple[bytes, bytes] | Exception] = SimpleQueue()
-        self._log: deque[bytes] = deque(maxlen=16)
-        self._logger = threading.Thread(target=self._keep_log, args=(self._child.stderr,), daemon=True)
-        self._logger.start()
-        threading.Thread(target=self._read_frames, args=(self._child.stdout,), daemon=True).start()
-
-    def send(self, message: bytes, seconds: float) -> None:
-        """Gives up on a child that has died or does not read. `receive` then reports which."""
-        assert self._child.stdin is not None
-        self._log.clear()
-        pipe, rest, deadline = self._child.stdin.fileno(), memoryview(message), time.monotonic() + seconds
-        os.set_blocking(pipe, False)
-        writable = select.poll()
-        writable.register(pipe, select.POLLOUT)
-        with suppress(BrokenPipeError):
-            while rest:
-                if writable.poll(200):
-                    rest = rest[os.write(pipe, rest) :]
-                elif self._child.poll() is not None or time.monotonic() > deadline:
-                    return
-
-    def receive(self, seconds: float) -> dict[str, Any]:
-        frame = self._next_frame(seconds)
-        if isinstance(frame, EOFError):
-            raise _Gone("crash", self._last_words())
-        try:
-            if isinstance(frame, Exception):
-                raise frame
-            return dict(wire.decode(*frame))
-        except (ValueError, TypeError, KeyError, MemoryError, OverflowError) as error:
-            raise _Gone("crash", f"it sent a malformed message: {error}") from None
-
-    def kill(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.wait()
-        with suppress(OSError):
-            assert self._child.stdin is not None
-            self._child.stdin.close()
-
-    def _next_frame(self, seconds: float) -> tuple[bytes, bytes] | Exception:
-        deadline = time.monotonic() + seconds
-        while True:
-            # A child of the worker may hold the pipe open after the worker has died.
-            dead = self._frames.empty() and self._child.poll() is not None
-            with suppress(Empty):
-                return self._frames.get(timeout=0.2)
-            if dead:
-                return EOFError()
-            if time.monotonic() > deadline:
-                raise _Gone("hang", f"no answer after {seconds:.0f} seconds")
-
-    def _last_words(self) -> str:
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(1)
-        self.kill()
-        self._logger.join(1)
-        status = self._child.returncode
-        ending = f"died of {signal.strsignal(-status)} (signal {-status})" if status < 0 else f"exited with {status}"
-        log = b"".join(self._log).decode(errors="replace").strip()
-        log = log if len(log) < 900 else f"{log[:450]} ... {log[-450:]}"  # the cause may precede a long stack dump
-        return f"the worker {ending}" + (f": {log}" if log else "")
-
-    def _read_frames(self, stream: IO[bytes]) -> None:
-        with stream:
-            try:
-                while True:
-                    self._frames.put(wire.read_frame(stream))
-            except Exception as error:
-                self._frames.put(error)
-
-    def _keep_log(self, stream: IO[bytes]) -> None:
-        with stream:
-            while chunk := os.read(stream.fileno(), 65536):
-                self._log.append(chunk)

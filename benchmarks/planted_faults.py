@@ -63,7 +63,8 @@ def main() -> None:
         for name, fault in faults.items():
             run = hunt(name, fault, depth, given.seed)
             describe(name, fault, depth, run)
-            groups[f"{'first-try' if 'first_try' in fault.__module__ else 'development'} set, {depth}"].append(run)
+            blind = (name for name in ("first_try", "second_try") if name in fault.__module__)
+            groups[f"{next(blind, 'development')} set, {depth}"].append(run)
     for label, runs in groups.items():
         summarise(label, runs)
     noticed = node_tests.noticed()

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 import pytest
 from threadpoolctl import threadpool_limits
 
+from ..adapters import interrupts
 from ..adapters.base import Adapter, BackendError
 from .options import Options
 from .search.chunks import Chunk, plan
@@ -84,12 +85,22 @@ class Runner:
         return hunt
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        if session.config.getoption("dist", "no") != "no":  # this process only hands tests out
+            return (yield)
+        with interrupts.deferred():
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         try:
             yield
         except BackendError as error:
             self._broken[item.stash[_HUNT].referee.adapter.name] = str(error)
             raise pytest.fail.Exception(str(error), pytrace=False) from None
+        except KeyboardInterrupt:
+            item.session.shouldstop = "Ctrl-C"
+            pytest.skip("interrupted")  # and not raised on, so that the chunk's record is still reported
         if _HUNT in item.stash and (findings := item.stash[_HUNT].new):
             pytest.fail("\n".join(f"{finding.kind}: {finding.case}" for finding in findings), pytrace=False)
 

@@ -9,15 +9,23 @@ import time
 
 import pytest
 
+from convform.adapters import interrupts
 from tests.cli.test_run import CONVFORM, ROOT, runs
 
 OPTIONS = ("--backend=onnx:traced", "--backend-option=time_limit=60")
 CASE = "--case=float32[1,1,2] MaxPool(kernel=[2],auto_pad=SAME_LOWER)"
 TRACED = """
-import os, pathlib
-from tests.suites.faulty import prepare
+import os, pathlib, time
+from tests.suites.faulty import Prepared
 
 pathlib.Path(f"{os.getpid()}.pid").touch()
+
+
+def prepare(model):
+    if model.graph.node[0].op_type == "LpPool":
+        pathlib.Path("stuck").touch()
+        time.sleep(600)
+    return Prepared(model)
 """
 
 
@@ -74,9 +82,11 @@ def test_a_full_disk_ends_the_run_and_spares_earlier_ones(shared, tmp_path, larg
     assert not any(run["complete"] for run in runs(tmp_path)[2:])
 
 
-def test_ctrl_c_keeps_what_was_found_and_leaves_no_worker(tmp_path):
-    process = start(tmp_path, "--op=GlobalMaxPool", "--depth=nightly", "-k", "fast_paths")
-    while process.poll() is None and not any(run["findings"] for run in runs(tmp_path)):
+def test_ctrl_c_keeps_what_its_chunk_had_found_and_leaves_no_worker(tmp_path):
+    # Enough cases for the first to be judged, and shrunk, before the backend meets the last.
+    passing = [f"--case=float32[1,1,{size}] GlobalMaxPool()" for size in range(1, 100)]
+    process = start(tmp_path, CASE, *passing, "--case=float32[1,1,2] LpPool(kernel=[2])")
+    while process.poll() is None and not (tmp_path / "stuck").exists():
         time.sleep(0.1)
     os.killpg(process.pid, signal.SIGINT)
     output = process.communicate()[0]
@@ -89,3 +99,18 @@ def test_ctrl_c_keeps_what_was_found_and_leaves_no_worker(tmp_path):
     for worker in workers:
         with pytest.raises(ProcessLookupError):
             os.kill(worker, 0)
+
+
+def test_ctrl_c_inside_a_finaliser_is_not_lost():
+    class Finalised:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with interrupts.deferred():
+        Finalised()
+        with pytest.raises(KeyboardInterrupt):
+            interrupts.check()
+        with pytest.raises(KeyboardInterrupt):  # the second is not put off
+            signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, usual)
