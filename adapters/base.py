@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any
 
 from ..oracle.case import Case
 from ..oracle.context import Arithmetic
@@ -15,7 +15,7 @@ from ..oracle.errors import UserError
 from ..oracle.expectation import Expectation
 from ..oracle.notation import defaults
 from ..oracle.problem import Problem
-from ..oracle.spelling import nearest
+from .options import COMMON_OPTIONS, INPUT_BITS, Option
 
 GUEST = Path(__file__).parent / "guest"
 KNOWN = Path(__file__).parent / "known"
@@ -29,22 +29,21 @@ spec = importlib.util.spec_from_file_location("convform_guest", sys.argv[1])
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 importlib.import_module("convform_guest.worker").main(sys.argv[2])
 """
-_INPUT_BITS = {"own": None, "tf32": 11, "float16": 11, "bfloat16": 8}
 
 
 class Unsupported(Exception):
     """The backend documents that it cannot do this, or has no such kernel. The message is the reason."""
 
 
+class Unstatable(Unsupported):
+    """The case is invalid in a way that the backend's API has no words for, or would read as a valid call."""
+
+    def __str__(self) -> str:
+        return "its API cannot state this invalid case"
+
+
 class BackendError(UserError):
     """The backend cannot be used. The message is one line that says what to do."""
-
-
-class Option(NamedTuple):
-    default: str
-    meaning: str
-    choices: tuple[str, ...] = ()  # none: any text, or any number if `numeric`
-    numeric: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,16 +51,6 @@ class Program:
     code: Any  # for the driver: JSON values, bytes and arrays
     inputs: Mapping[str, Array]
     composed: bool = False  # several of the backend's operators stand in for one node
-
-
-COMMON_OPTIONS = {
-    "accumulator": Option("unknown", "The type in which sums are kept, for tensors no wider", ("unknown", *FLOATS)),
-    "input_precision": Option("own", "What convolutions round their factors to", tuple(_INPUT_BITS)),
-    "transform": Option("off", "Whether convolutions may use Winograd or FFT", ("off", "on")),
-    "flush_subnormals": Option("off", "Whether subnormals may become zero", ("off", "on")),
-    "time_limit": Option("default", "Seconds after which a small case is a hang", numeric=True),
-    "memory_limit": Option("16", "The worker's memory cap in GiB; 0 for none", numeric=True),
-}
 
 
 class Adapter:
@@ -80,14 +69,16 @@ class Adapter:
     ignores: tuple[str, ...] = ()  # the fields of Case that mean nothing to this backend
     budget = 1.0  # its share of the usual number of cases
     time_limit = 10.0
-    extra_dtypes: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # by operator: types that it has beyond its dialect's
-    environment: ClassVar[Mapping[str, str]] = {}
-    own_options: ClassVar[Mapping[str, Option]] = {}
+    extra_dtypes: Mapping[str, tuple[str, ...]] = {}  # by operator: types that it has beyond its dialect's
+    environment: Mapping[str, str] = {}
+    own_options: Mapping[str, Option] = {}
+    fixed_options: Mapping[str, str] = {}  # what its driver is told, and a user cannot change
     # Options that switch something off, by the phrase for a fault that then goes away.
-    switches: ClassVar[Mapping[str, Mapping[str, str]]] = {}
+    switches: Mapping[str, Mapping[str, str]] = {}
 
     def __init__(self) -> None:
         self.options = {name: option.default for name, option in self.all_options().items()}
+        self.options.update(self.fixed_options)
 
     def translate(self, problem: Problem) -> Program:
         """The case as plain data for the driver. Raises Unsupported."""
@@ -99,11 +90,10 @@ class Adapter:
         applies = (
             accumulator in FLOATS and dtype in FLOATS and float_format(accumulator).bits >= float_format(dtype).bits
         )
-        convolves = any("Conv" in op for op in problem.case.ops)
         return Arithmetic(
-            _INPUT_BITS[self.options["input_precision"]] if convolves else None,
+            INPUT_BITS[self.options["input_precision"]] if convolves(problem.case) else None,
             accumulator if applies else None,
-            convolves and self.options["transform"] == "on",
+            convolves(problem.case) and self.options["transform"] == "on",
             self.options["flush_subnormals"] == "on",
         )
 
@@ -126,14 +116,10 @@ class Adapter:
         return {**COMMON_OPTIONS, **self.own_options}
 
     def set_option(self, name: str, value: str) -> None:
-        option = self.all_options()[name]
-        if option.choices:
-            value = {"true": "on", "false": "off", "1": "on", "0": "off"}.get(value.lower(), value.lower())
-            if value not in option.choices:
-                raise BackendError(f"The backend option {name} cannot be {value!r}; {nearest(value, option.choices)}")
-        elif option.numeric and value != option.default and not value.replace(".", "", 1).isdigit():
-            raise BackendError(f"The backend option {name} must be a number, not {value!r}.")
-        self.options[name] = value
+        try:
+            self.options[name] = self.all_options()[name].checked(value)
+        except ValueError as error:
+            raise BackendError(f"The backend option {name} {error}") from None
 
     def seconds_for(self, problem: Problem) -> float:
         """The time limit. Its slope is a Python loop's, so that a slow backend is never taken for a hung one."""
@@ -161,6 +147,10 @@ class Adapter:
                 else:
                     request["warm_up"] = _portable(earlier.inputs)
         return request
+
+
+def convolves(case: Case) -> bool:
+    return any("Conv" in op for op in case.ops)
 
 
 def _portable(inputs: Mapping[str, Array]) -> dict[str, Array]:

@@ -7,8 +7,8 @@ from ..oracle.dtypes import DTYPES, Array, scalar
 from ..oracle.problem import Problem
 from ..oracle.rules import DIALECTS
 from ..oracle.spelling import choose
+from .arguments import FUNCTIONS, ZERO
 from .base import Adapter, BackendError, Program, Unsupported
-from .calls import FUNCTIONS, ZERO
 
 DECLARATIONS: dict[str, tuple[type, ...]] = {
     "dialect": (str,),
@@ -45,7 +45,7 @@ class Declared(Adapter):
         self._validates, self._ranks = given.get("validates", False), given.get("ranks")
         self._dtypes = _dtypes_by_operator(given.get("dtypes", ("float32",)))
         if isinstance(given.get("dtypes"), dict):  # types listed by operator are drawn even if the dialect lacks them
-            self.extra_dtypes = {op: tuple(names) for op, names in self._dtypes.items()}  # type: ignore[misc]
+            self.extra_dtypes = {op: tuple(names) for op, names in self._dtypes.items()}
         for name, value in given.get("options", {}).items():
             self.set_option(choose(name, self.all_options(), "option"), str(value))
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..oracle.problem import Problem
 from ..oracle.spelling import nearest
+from .arguments import FUNCTIONS, attributes_of, bind, tensors_of
 from .base import GUEST, BackendError, Program, Unsupported
-from .calls import FUNCTIONS, attributes_of, bind, tensors_of
 from .declared import DECLARATIONS, Declared
 
 _OPERATOR_OF = {name + suffix: op for op, name in FUNCTIONS.items() for suffix in ("", "_grad")} | {

@@ -5,19 +5,10 @@ from math import prod
 from typing import Any
 
 from ..oracle import operators as ops
-from ..oracle.dtypes import FLOATS, integer_range
-from .base import Unsupported
-from .jax_tf_script import (
-    Pairs,
-    TracedScript,
-    pad_and_crop,
-    require_plain,
-    steps,
-    window_padding,
-    write_mul,
-    write_slice,
-)
-from .script import Name, call
+from .base import Unstatable, Unsupported
+from .script import Name, Writers, call
+from .traced import TracedScript, common_writers, pad_and_crop, require_plain, window_padding
+from .windows import Pairs, steps
 
 _PADDINGS = {"SAME_UPPER": "SAME", "SAME_LOWER": "SAME_LOWER"}
 _SPATIAL = "UVDHW"
@@ -26,7 +17,7 @@ _SPATIAL = "UVDHW"
 def _pad(node: ops.Pad, script: TracedScript) -> None:
     if node.mode != "constant":
         if node.interior:
-            raise Unsupported("its API cannot state this invalid case")
+            raise Unstatable
         pad_and_crop(node, script, lambda pairs: script.assign(call("jnp.pad", script.y, pairs, mode=node.mode)))
         return
     rank = len(script.shape)
@@ -71,7 +62,7 @@ def _forward_padding(node: ops.ConvTranspose, script: TracedScript) -> str | Pai
     derived = node.auto_pad == "SAME_LOWER" or (node.auto_pad == "VALID" and short)
     if node.group == 1 and not (derived or node.output_padding or node.output_shape):
         return window_padding(node, script, _PADDINGS)
-    return [(axis.begin, axis.end + axis.overhang) for axis in node.axes(script.shape, script.context)]
+    return [(axis.begin, axis.end + axis.overhang) for axis in script.axes(node)]
 
 
 def _conv_transpose(node: ops.ConvTranspose, script: TracedScript) -> None:
@@ -83,7 +74,7 @@ def _conv_transpose(node: ops.ConvTranspose, script: TracedScript) -> None:
     else:
         # conv_transpose has no groups, so this is what it does inside: a flipped kernel over a dilated input.
         assert isinstance(padding, list)
-        script.composed, axes = True, node.axes(script.shape, script.context)
+        script.composed, axes = True, script.axes(node)
         grouped = (node.group, script.shape[1] // node.group, node.filters // node.group, *node.kernel)
         swapped = Name(f"{w}.reshape({grouped}).swapaxes(1, 2).reshape({(node.filters, grouped[1], *node.kernel)})")
         script.line(f"kernel = {call('jnp.flip', swapped, tuple(range(2, len(script.shape))))}")
@@ -110,13 +101,11 @@ def _reducer(node: ops.SlidingPool, script: TracedScript) -> Callable[[Any, Any,
 
 
 def _max_pool(node: ops.MaxPool, script: TracedScript) -> None:
-    case = script.problem.case
     if node.indices:
         raise Unsupported("reduce_window gives no indices")
-    if node.dilations and case.gradients:
+    if node.dilations and script.problem.case.gradients:
         raise Unsupported("it has no gradient for a dilated maximum")
-    lowest = float("-inf") if case.dtype in FLOATS else integer_range(case.dtype)[0]
-    script.assign(_reducer(node, script)(script.y, call("np.array", lowest, Name("x.dtype")), "lax.max"))
+    script.assign(_reducer(node, script)(script.y, call("np.array", script.lowest(), Name("x.dtype")), "lax.max"))
 
 
 def _average_pool(node: ops.AveragePool, script: TracedScript) -> None:
@@ -131,12 +120,6 @@ def _average_pool(node: ops.AveragePool, script: TracedScript) -> None:
     script.assign(call("lax.div", total, Name("count.astype(x.dtype)")))
 
 
-def _global(node: ops.Operator, script: TracedScript) -> None:
-    node.output_shape_of(script.shape, script.context)
-    function = "jnp.max" if isinstance(node, ops.GlobalMaxPool) else "jnp.mean"
-    script.assign(call(function, script.y, script.spatial_axes(), keepdims=True))
-
-
 def _unfold(node: ops.Unfold, script: TracedScript) -> None:
     (strides, dilations), padding = steps(node), window_padding(node, script, _PADDINGS)
     keywords: dict[str, Any] = {"rhs_dilation": dilations, "dimension_numbers": _layouts(node, script)}
@@ -146,14 +129,12 @@ def _unfold(node: ops.Unfold, script: TracedScript) -> None:
     script.assign(call("lax.collapse", script.y, axes[0], axes[-1] + 1))
 
 
-WRITERS: dict[str, Callable[[Any, TracedScript], None]] = {
+WRITERS: Writers = {
+    **common_writers("jnp.max", "jnp.mean"),
     "Pad": _pad,
-    "Slice": write_slice,
-    "Mul": write_mul,
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
     "MaxPool": _max_pool,
     "AveragePool": _average_pool,
     "Unfold": _unfold,
-    **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), _global),
 }

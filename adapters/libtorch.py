@@ -1,7 +1,6 @@
 """libtorch, through a C++ worker on torch::nn::functional."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from string import Template
 from textwrap import indent
@@ -15,6 +14,7 @@ from ..oracle.notation import format_case
 from ..oracle.problem import Problem
 from .base import GUEST, KNOWN, Program
 from .libtorch_calls import DTYPES, cpp_literal, libtorch_program, libtorch_source
+from .repro import accepted_readings
 from .torch import Torch
 
 _TEMPLATE = Path(__file__).parent / "templates" / "repro.cpp"
@@ -31,18 +31,14 @@ class Libtorch(Torch):
         return libtorch_program(problem)
 
     def extra_files(self, expectation: Expectation) -> dict[str, str]:
-        alternatives = list(islice(expectation, 64))
-        accepted = {
-            "{" + ", ".join(map(_bounds, item.expected)) + "},": None
-            for item in alternatives
-            if item.expected or item.undecided
-        }
+        readings, may_refuse = accepted_readings(expectation)
+        accepted = dict.fromkeys("{" + ", ".join(map(_bounds, expected)) + "}," for expected in readings)
         source = Template(_TEMPLATE.read_text()).substitute(
             case=format_case(expectation.problem.case),
             layouts=(GUEST / "libtorch_layouts.hpp").read_text(),
             body=indent("\n".join(self._statements(expectation.problem)), "  "),
             accepted=indent("\n".join(accepted), "      "),
-            may_refuse=cpp_literal(any(item.refusal for item in alternatives)),
+            may_refuse=cpp_literal(may_refuse),
         )
         return {"repro.cpp": source}
 

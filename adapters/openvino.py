@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar
 
 from ..oracle.context import Arithmetic
 from ..oracle.dtypes import COMPLEX, SMALL_INTEGERS
 from ..oracle.problem import Problem
-from .base import GUEST, KNOWN, Option, Program, Unsupported
-from .onnx import SATURATION, OnnxAdapter, require_no_saturation
+from .base import GUEST, KNOWN, Program, Unsupported
+from .onnx import OnnxAdapter
+from .options import THREADS, Option
+from .saturation import SATURATION, require_no_saturation
 
 _NO_ARRAYS = (*SMALL_INTEGERS, *COMPLEX, "float4_e2m1fn", "float8_e4m3fnuz", "float8_e5m2fnuz")
 
@@ -20,9 +21,9 @@ class OpenVino(OnnxAdapter):
     known_issues = KNOWN / "openvino.toml"
     infers_shapes = True
     budget = 0.1  # it compiles each case
-    own_options: ClassVar[Mapping[str, Option]] = {
+    own_options: Mapping[str, Option] = {
         "device": Option("CPU", "The device to compile for"),
-        "threads": Option("default", "Threads for inference", numeric=True),
+        "threads": THREADS,
         "saturation": SATURATION,
     }
 

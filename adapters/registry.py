@@ -2,22 +2,24 @@
 
 import pkgutil
 import runpy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..oracle.operators import OPERATORS
 from ..oracle.spelling import nearest
 from .base import Adapter, BackendError
 from .functions import Functions, holds_functions, parse
 
 ENTRY_POINTS = "convform.adapters"
 BUILT_IN = {
-    "onnxruntime": "onnx:OnnxRuntime",
+    "onnxruntime": "onnxruntime:OnnxRuntime",
     "onnx-reference": "onnx:OnnxReference",
     "onnx-shape-inference": "onnx:OnnxShapeInference",
-    "onnxruntime-cuda": "onnx:OnnxRuntimeCuda",
+    "onnxruntime-cuda": "onnxruntime:OnnxRuntimeCuda",
     "openvino": "openvino:OpenVino",
     "torch": "torch:Torch",
     "torch-cuda": "torch:TorchCuda",
@@ -65,11 +67,11 @@ def load_adapter(name: str) -> Adapter:
     elif name.startswith("onnx:") and name != "onnx:":
         adapter = pkgutil.resolve_name(f"{__package__}.onnx:OnnxModule")(name.removeprefix("onnx:"))
     elif name.startswith("exec:"):
-        adapter = pkgutil.resolve_name(f"{__package__}.program:Exec")(name.removeprefix("exec:"))
+        adapter = pkgutil.resolve_name(f"{__package__}.executable:Exec")(name.removeprefix("exec:"))
     elif name.endswith(".py"):
-        adapter = _from_file(Path(name).expanduser())
+        adapter = _complete(_from_file(Path(name).expanduser()))
     elif name in (plugins := entry_points(group=ENTRY_POINTS)).names:
-        adapter = _from_entry_point(plugins[name])
+        adapter = _complete(_from_entry_point(plugins[name]))
     else:
         hint = nearest(name, backend_names())
         raise BackendError(
@@ -80,12 +82,8 @@ def load_adapter(name: str) -> Adapter:
 
 def _from_entry_point(plugin: EntryPoint) -> Adapter:
     """One that names a module is a file of functions; `module:Class` is an Adapter subclass."""
-    try:
+    with _loading(plugin.value):
         adapter = plugin.load()() if plugin.attr else Functions(_source_of(plugin.module), plugin.name)
-    except BackendError:
-        raise
-    except Exception as error:
-        raise BackendError(f"Cannot load the adapter {plugin.value}: {type(error).__name__}: {error}") from None
     if not isinstance(adapter, Adapter):
         raise BackendError(f"The entry point {plugin.name} must name a module or an Adapter subclass.")
     return adapter
@@ -105,12 +103,32 @@ def _source_of(module: str) -> Path:
 def _from_file(path: Path) -> Adapter:
     if holds_functions(parse(path)):
         return Functions(path)
-    try:
+    with _loading(str(path)):
         names = runpy.run_path(str(path), run_name="convform_adapter")
+        classes = [value for value in names.values() if isinstance(value, type) and issubclass(value, Adapter)]
+        own = [cls for cls in classes if cls.__module__ == "convform_adapter"]
+        if not own:
+            raise BackendError(f"{path} must define a subclass of convform.adapters.Adapter.")
+        return own[-1]()
+
+
+@contextmanager
+def _loading(source: str) -> Iterator[None]:
+    """Whatever a user's code raises here becomes one line."""
+    try:
+        yield
+    except BackendError:
+        raise
     except Exception as error:
-        raise BackendError(f"Cannot load the adapter {path}: {type(error).__name__}: {error}") from None
-    classes = [value for value in names.values() if isinstance(value, type) and issubclass(value, Adapter)]
-    own = [cls for cls in classes if cls.__module__ == "convform_adapter"]
-    if not own:
-        raise BackendError(f"{path} must define a subclass of convform.adapters.Adapter.")
-    return own[-1]()
+        raise BackendError(f"Cannot load the adapter {source}: {type(error).__name__}: {error}") from None
+
+
+def _complete(adapter: Adapter) -> Adapter:
+    title = f"The adapter {type(adapter).__name__}"
+    if missing := [member for member in ("name", "driver", "operators") if not hasattr(adapter, member)]:
+        raise BackendError(f"{title} must set {' and '.join(missing)}.")
+    if not (isinstance(adapter.driver, Path) and adapter.driver.is_file()):
+        raise BackendError(f"{title} must set driver to the Path of a file, not {adapter.driver!r}.")
+    if unknown := [op for op in adapter.operators if op not in OPERATORS]:
+        raise BackendError(f"{title} lists the unknown operator {unknown[0]!r}; {nearest(unknown[0], OPERATORS)}")
+    return adapter

@@ -1,21 +1,23 @@
 """A script that shows a fault without convform: the case's own translation, driver and comparison, in one file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import ceil
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 import numpy as np
 
-from ..oracle.expectation import Expectation
+from ..oracle.expectation import Expectation, Expected
 from .base import GUEST, Adapter
 from .process import QUIET
 from .script import literal
 
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
 _NEIGHBOUR_TEXT = re.compile(r'Path\(__file__\)\.with_name\("([\w.]+)"\)\.read_text\(\)')
+_MOST_READINGS = 64
 _FUTURE = "from __future__ import annotations\n"  # allowed only at the top
 
 
@@ -23,13 +25,11 @@ def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
     """`notes` become the opening comment; they may hold any text."""
     problem = expectation.problem
     request = adapter.request(problem, adapter.translate(problem))
-    alternatives = list(islice(expectation, 64))
-    accepted = {_data(item.expected or None): None for item in alternatives if item.expected or item.undecided}
-    may_refuse = any(item.refusal for item in alternatives)
+    readings, may_refuse = accepted_readings(expectation)
+    accepted = dict.fromkeys(_data(expected or None) for expected in readings)
     seconds = ceil(adapter.seconds_for(problem))
     comment = "".join(f"# {_printable(line)}".rstrip() + "\n" for line in notes.splitlines())
-    inlined: set[Path] = set()
-    sources = "\n".join([*_sources(GUEST / "reproduce.py", inlined), *_sources(adapter.driver, inlined)])
+    sources = _code(adapter.driver)
     return "\n".join(
         [
             '"""Exits with 1 while the fault is there, with 0 once it is gone, and with 2 without the backend."""\n',
@@ -52,6 +52,21 @@ def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
             f"    sys.exit(reproduce(REQUEST, ACCEPTED, may_refuse={may_refuse}, seconds={seconds}))\n",
         ]
     )
+
+
+def accepted_readings(expectation: Expectation) -> tuple[list[Sequence[Expected]], bool]:
+    """The results of each reading, where none accepts anything, and whether an error is right too."""
+    alternatives = list(islice(expectation, _MOST_READINGS))
+    results: list[Sequence[Expected]] = [item.expected for item in alternatives if item.expected or item.undecided]
+    return results, any(item.refusal for item in alternatives)
+
+
+def _code(driver: Path) -> str:
+    inlined: set[Path] = set()
+    harness = "\n".join(_sources(GUEST / "reproduce.py", inlined))
+    if driver.parent != GUEST:  # it shares no code with the harness, but may well share a name
+        harness = f"def _harness():\n{indent(harness, '    ')}    return reproduce\n\n\nreproduce = _harness()\n\n"
+    return "\n".join([harness, *_sources(driver, inlined)])
 
 
 def _sources(path: Path, inlined: set[Path]) -> Iterator[str]:

@@ -1,12 +1,11 @@
 """Apache SINGA, through its layers and autograd. PyPI's wheel is for Python 3.6: name one with --python."""
 
-from collections.abc import Callable
 from typing import Any
 
 from ..oracle import operators as ops
 from ..oracle.problem import Problem
-from .base import GUEST, KNOWN, Adapter, Program, Unsupported
-from .script import Name, Script, call
+from .base import GUEST, KNOWN, Adapter, Program, Unstatable, Unsupported
+from .script import Name, Script, Writers, call
 
 
 def _window(node: ops.WindowOperator, script: Script) -> dict[str, Any]:
@@ -19,7 +18,7 @@ def _window(node: ops.WindowOperator, script: Script) -> dict[str, Any]:
     strides, pads = node.strides or (1,) * rank, node.pads or (0, 0) * rank
     known_name = node.auto_pad in ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID")
     if (len(script.shape), len(strides), len(pads)) != (rank + 2, rank, 2 * rank) or not known_name:
-        raise Unsupported("its API cannot state this invalid case")
+        raise Unstatable
     top, left, bottom, right = pads if rank == 2 else (0, pads[0], 0, pads[1])
     keywords: dict[str, Any] = {"kernel_size": (1, *node.kernel)[-2:], "stride": (1, *strides)[-2:]}
     if node.auto_pad.startswith("SAME"):
@@ -69,21 +68,19 @@ def _apply(layer: Name, node: ops.WindowOperator, script: Script, **parameters: 
 def _slice(node: ops.Slice, script: Script) -> None:
     if 0 in node.output_shape_of(script.shape, script.context):
         raise Unsupported("it has no empty tensors")
-    rank = len(script.shape) - 2
-    begins = node.crops[:rank]
     if script.problem.case.gradients:  # indexing leaves the autograd graph
+        rank = len(script.shape) - 2
         ends = [size - crop for size, crop in zip(script.shape[2:], node.crops[rank:], strict=True)]
-        script.assign(call("autograd.slice", script.y, list(begins), ends, list(range(2, rank + 2))))
+        script.assign(call("autograd.slice", script.y, list(node.crops[:rank]), ends, list(range(2, rank + 2))))
     else:
-        cuts = [f"{begin or ''}:{-end or ''}" for begin, end in zip(begins, node.crops[rank:], strict=True)]
-        script.assign(f"{script.y}[:, :, {', '.join(cuts)}]")
+        script.crop(node.crops)
 
 
 def _global_average(node: ops.GlobalAveragePool, script: Script) -> None:
     script.assign(call("autograd.globalaveragepool", script.y))
 
 
-WRITERS: dict[str, Callable[[Any, Script], None]] = {
+WRITERS: Writers = {
     "Conv": _conv,
     "Slice": _slice,
     "GlobalAveragePool": _global_average,

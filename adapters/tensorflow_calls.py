@@ -1,24 +1,14 @@
 """Each operator as calls of tf.pad and tf.nn, on tensors whose channels come last."""
 
-from collections.abc import Callable
 from typing import Any
 
 from ..oracle import operators as ops
-from ..oracle.dtypes import FLOATS, integer_range
+from ..oracle.dtypes import FLOATS
 from ..oracle.geometry import Window
 from .base import Unsupported
-from .jax_tf_script import (
-    Pairs,
-    TracedScript,
-    pad_and_crop,
-    require_plain,
-    resolved_pads,
-    steps,
-    window_padding,
-    write_mul,
-    write_slice,
-)
-from .script import Name, call
+from .script import Name, Writers, call
+from .traced import TracedScript, common_writers, pad_and_crop, require_plain, window_padding
+from .windows import Pairs, pad_pairs, reached_pairs, require_rank, steps
 
 
 def _pad(node: ops.Pad, script: TracedScript) -> None:
@@ -39,8 +29,7 @@ def _pad_call(script: TracedScript, pairs: Pairs, mode: str | None = None, value
 def _checked_rank(node: ops.WindowOperator, script: TracedScript) -> int:
     require_plain(node)
     rank, dtype = len(node.kernel), script.problem.case.dtype
-    if not 1 <= rank <= 3:
-        raise Unsupported("it has kernels for 1 to 3 spatial axes")
+    require_rank(rank)
     takes_integer = isinstance(node, ops.MaxPool) or (isinstance(node, ops.Convolution) and dtype == "int32")
     if dtype not in FLOATS and (rank == 3 or not takes_integer):
         raise Unsupported(f"its {rank}-D {node.op} does not take this integer type")
@@ -102,13 +91,13 @@ def _conv(node: ops.Conv, script: TracedScript) -> None:
 
 def _conv_transpose(node: ops.ConvTranspose, script: TracedScript) -> None:
     """The caller names the output's shape, and the padding of a convolution that takes it to the input's."""
-    rank, axes = _checked_rank(node, script), node.axes(script.shape, script.context)
+    rank, axes = _checked_rank(node, script), script.axes(node)
     if node.group > 1:
         raise Unsupported("its transposed convolutions have no groups")
     if any(axis.begin < 0 or axis.end + axis.overhang <= -axis.stride for axis in axes):
         raise Unsupported("its output cannot be a whole stride longer than the natural one")
     sizes = [axis.size for axis in axes]
-    pairs = [(axis.begin, max(axis.end + axis.overhang, 0)) for axis in axes]
+    pairs = reached_pairs(axes)
     padding: str | Pairs = pairs if any(map(any, pairs)) else "VALID"
     if node.auto_pad == "SAME_UPPER" and 0 not in sizes:
         same = Window(kernel=node.kernel, strides=node.strides, dilations=node.dilations, auto_pad="SAME_UPPER")
@@ -123,7 +112,7 @@ def _conv_transpose(node: ops.ConvTranspose, script: TracedScript) -> None:
     script.assign(call(f"tf.nn.conv{rank}d_transpose", *arguments, dilations=dilations))
     if crops:
         script.composed = True
-        script.crop(script.every_axis([(-begin, -end) for begin, end in pairs], (0, 0)))
+        script.apply_negative_pads(script.every_axis([(-begin, -end) for begin, end in pairs], (0, 0)))
     _add_bias(script)
 
 
@@ -132,7 +121,7 @@ def _named(padding: str | Pairs, node: ops.SlidingPool, script: TracedScript) ->
     if isinstance(padding, str) or script.problem.invalid or node.dilations:
         return padding
     same = Window(kernel=node.kernel, strides=node.strides, auto_pad="SAME_UPPER").slide(script.shape, script.context)
-    return "SAME" if padding == [(axis.begin, axis.end) for axis in same] else padding
+    return "SAME" if padding == pad_pairs(same) else padding
 
 
 def _pool_call(kind: str, node: ops.SlidingPool, padding: str | Pairs, script: TracedScript) -> None:
@@ -149,7 +138,7 @@ def _pool_call(kind: str, node: ops.SlidingPool, padding: str | Pairs, script: T
 
 
 def _max_pool(node: ops.MaxPool, script: TracedScript) -> None:
-    rank, padding, dtype = _checked_rank(node, script), _padding(node, script), script.problem.case.dtype
+    rank, padding = _checked_rank(node, script), _padding(node, script)
     if node.indices:
         padding = _named(padding, node, script)
         if rank != 2 or node.dilations or not isinstance(padding, str):
@@ -161,8 +150,7 @@ def _max_pool(node: ops.MaxPool, script: TracedScript) -> None:
     if not isinstance(padding, str):
         fills_window = any(max(pair) >= size for pair, size in zip(padding, node.kernel, strict=True))
         if rank == 3 or node.dilations or fills_window:
-            lowest = float("-inf") if dtype in FLOATS else integer_range(dtype)[0]
-            padding = _pad_first(padding, script, call("tf.constant", lowest, Name("x.dtype")))
+            padding = _pad_first(padding, script, call("tf.constant", script.lowest(), Name("x.dtype")))
     _pool_call("max", node, padding, script)
 
 
@@ -174,23 +162,15 @@ def _average_pool(node: ops.AveragePool, script: TracedScript) -> None:
         if not isinstance(padding, str):
             raise Unsupported("its averages pad only as SAME")
     elif padding == "SAME" or not isinstance(padding, str):
-        padding = _pad_first(resolved_pads(node, script) if isinstance(padding, str) else padding, script)
+        padding = _pad_first(pad_pairs(script.axes(node)) if isinstance(padding, str) else padding, script)
     _pool_call("avg", node, padding, script)
 
 
-def _global(node: ops.Operator, script: TracedScript) -> None:
-    node.output_shape_of(script.shape, script.context)
-    function = "tf.reduce_max" if isinstance(node, ops.GlobalMaxPool) else "tf.reduce_mean"
-    script.assign(call(function, script.y, script.spatial_axes(), keepdims=True))
-
-
-WRITERS: dict[str, Callable[[Any, TracedScript], None]] = {
+WRITERS: Writers = {
+    **common_writers("tf.reduce_max", "tf.reduce_mean"),
     "Pad": _pad,
-    "Slice": write_slice,
-    "Mul": write_mul,
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
     "MaxPool": _max_pool,
     "AveragePool": _average_pool,
-    **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), _global),
 }

@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar
 
 from ..oracle.context import Arithmetic
 from ..oracle.dtypes import SMALL_INTEGERS
 from ..oracle.operators import Convolution
 from ..oracle.problem import Problem
-from .base import GUEST, KNOWN, Adapter, Option, Program, Unsupported
+from .base import GUEST, KNOWN, Adapter, Program, Unsupported, convolves
+from .cuda import CUDNN_OPTIONS, OnCudnn
+from .options import ON_OFF, THREADS, Option
 from .torch_calls import WRITERS, torch_program
-
-_ON_OFF = ("on", "off")
-_THREADS = {"threads": Option("default", "Threads within an operator", numeric=True)}
-_TF32_BITS = 11
 
 
 class _TorchCalls(Adapter):
@@ -23,11 +20,7 @@ class _TorchCalls(Adapter):
     install = 'pip install ".[torch]" in convform\'s folder, or pip install torch'
     gradients = True
     ignores: tuple[str, ...] = ("opset", "runtime", "computed", "explicit")
-    device = "cpu"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.options["device"] = self.device
+    fixed_options: Mapping[str, str] = {"device": "cpu"}
 
     def translate(self, problem: Problem) -> Program:
         if problem.case.dtype in ("string", "float4_e2m1fn", *SMALL_INTEGERS):
@@ -39,15 +32,15 @@ class Torch(_TorchCalls):
     name = "torch"
     known_issues = KNOWN / "torch.toml"
     infers_shapes = True
-    own_options: ClassVar[Mapping[str, Option]] = {
-        "onednn": Option("on", "Whether oneDNN's kernels may be used", _ON_OFF),
-        **_THREADS,
+    own_options: Mapping[str, Option] = {
+        "onednn": Option("on", "Whether oneDNN's kernels may be used", ON_OFF),
+        "threads": THREADS,
     }
-    switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"oneDNN on": {"onednn": "off"}}
+    switches: Mapping[str, Mapping[str, str]] = {"oneDNN on": {"onednn": "off"}}
 
     def arithmetic(self, problem: Problem) -> Arithmetic:
         declared, case = super().arithmetic(problem), problem.case
-        if not _convolutions(problem):
+        if not convolves(case):
             return declared
         if self.options["onednn"] == "on":
             # The processor's bfloat16 dot products treat subnormals as zero.
@@ -57,30 +50,25 @@ class Torch(_TorchCalls):
         return replace(declared, transform=True) if case.dtype == "float32" and batch >= 16 else declared
 
 
-class TorchCuda(_TorchCalls):
+class TorchCuda(OnCudnn, _TorchCalls):
     name = "torch-cuda"
-    device = "cuda"
     known_issues = KNOWN / "torch-cuda.toml"
     install = "pip install torch, in a build for CUDA"
-    time_limit = 60.0  # the first use of a library loads its kernels
-    own_options: ClassVar[Mapping[str, Option]] = {
-        "cudnn": Option("on", "Whether cuDNN's kernels may be used", _ON_OFF),
-        "benchmark": Option("off", "Whether cuDNN times its algorithms and takes the fastest", _ON_OFF),
-        "tf32": Option("off", "Whether float32 convolutions may use TF32, and are judged as such", _ON_OFF),
-        "memory_limit": Option("0", "The worker's memory cap in GiB; 0 for none, as CUDA maps a lot", numeric=True),
-        **_THREADS,
+    own_options: Mapping[str, Option] = {
+        "cudnn": Option("on", "Whether cuDNN's kernels may be used", ON_OFF),
+        "benchmark": Option("off", "Whether cuDNN times its algorithms and takes the fastest", ON_OFF),
+        **CUDNN_OPTIONS,
+        "threads": THREADS,
     }
-    switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"cuDNN on": {"cudnn": "off"}}
+    fixed_options: Mapping[str, str] = {"device": "cuda"}
+    switches: Mapping[str, Mapping[str, str]] = {"cuDNN on": {"cudnn": "off"}}
 
     def arithmetic(self, problem: Problem) -> Arithmetic:
         declared, case = super().arithmetic(problem), problem.case
-        if not _convolutions(problem) or case.dtype != "float32":
-            return declared
-        if self.options["tf32"] == "on":
-            declared = replace(declared, input_bits=declared.input_bits or _TF32_BITS)
         # cuDNN may choose Winograd or FFT, which it has for windows without strides or dilations.
-        plain = any(not (node.strides or node.dilations) for node in _convolutions(problem))
-        return replace(declared, transform=True) if plain and self.options["cudnn"] == "on" else declared
+        plain = any(isinstance(node, Convolution) and not (node.strides or node.dilations) for node in case.nodes)
+        transform = plain and case.dtype == "float32" and self.options["cudnn"] == "on"
+        return replace(declared, transform=True) if transform else declared
 
 
 class TorchCompile(Torch):
@@ -90,9 +78,9 @@ class TorchCompile(Torch):
     budget = 0.0025
     time_limit = 120.0
     # The C++ compiler is then the worker's own child, and ends with it; a pool of compile workers need not.
-    environment: ClassVar[Mapping[str, str]] = {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
-    own_options: ClassVar[Mapping[str, Option]] = {
-        "dynamic": Option("off", "Whether sizes are symbolic from the first call, not only once they change", _ON_OFF),
+    environment: Mapping[str, str] = {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    own_options: Mapping[str, Option] = {
+        "dynamic": Option("off", "Whether sizes are symbolic from the first call, not only once they change", ON_OFF),
         **Torch.own_options,
     }
 
@@ -106,13 +94,9 @@ class TorchOnnx(_TorchCalls):
     ignores = (*_TorchCalls.ignores, "layout", "rerun")
     budget = 0.0045
     time_limit = 60.0
-    own_options: ClassVar[Mapping[str, Option]] = {
-        "opset": Option("default", "The opset to export to", numeric=True),
-        "optimize": Option("on", "Whether the exporter optimises its graph", _ON_OFF),
-        **_THREADS,
+    own_options: Mapping[str, Option] = {
+        "opset": Option("default", "The opset to export to", number=int),
+        "optimize": Option("on", "Whether the exporter optimises its graph", ON_OFF),
+        "threads": THREADS,
     }
-    switches: ClassVar[Mapping[str, Mapping[str, str]]] = {"the exporter's optimiser on": {"optimize": "off"}}
-
-
-def _convolutions(problem: Problem) -> list[Convolution]:
-    return [node for node in problem.case.nodes if isinstance(node, Convolution)]
+    switches: Mapping[str, Mapping[str, str]] = {"the exporter's optimiser on": {"optimize": "off"}}

@@ -1,6 +1,5 @@
 """Each operator as calls of torch.nn.functional."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +8,13 @@ from ..oracle.dtypes import Shape
 from ..oracle.lowering import NoLowering, pad_odd_part_first, split_pads
 from ..oracle.operators.pad import flat_pads
 from ..oracle.problem import Problem
-from .base import Program, Unsupported
-from .script import Name, Script, call
+from ..oracle.taps import has_empty_window
+from .base import Program, Unstatable, Unsupported
+from .script import Name, Script, Writers, call, write_mul
+from .windows import Pairs, lengthening, pad_pairs, reached_pairs, require_rank, unsigned_pads
 
 _MODES = {"edge": "replicate", "wrap": "circular"}
-_UNSTATABLE = "its API cannot state this invalid case"
+_POOL_PADS = "its pools pad both sides alike, by at most half the kernel"
 
 
 class _Script(Script):
@@ -36,10 +37,9 @@ def torch_program(problem: Problem) -> Program:
 
 
 def _function(name: str, rank: int, script: Script) -> str:
-    if not 1 <= rank <= 3:
-        raise Unsupported("it has kernels for 1 to 3 spatial axes")
+    require_rank(rank)
     if len(script.shape) == rank + 1:  # a valid call, without a batch axis
-        raise Unsupported(_UNSTATABLE)
+        raise Unstatable
     return f"F.{name}{rank}d"
 
 
@@ -47,19 +47,15 @@ def _even_pads(node: ops.WindowOperator, script: Script) -> Shape | None:
     """The one pad per axis that torch takes, if the node's pads are alike on both sides."""
     pads = node.pads
     if node.auto_pad != "NOTSET":
-        pads = flat_pads(_pairs(node, script))
+        pads = flat_pads(pad_pairs(script.axes(node)))
     half, odd = divmod(len(pads), 2)
     # torch repeats a single entry for every axis.
     if odd or (len(node.kernel) > 1 and 1 in (len(node.strides), len(node.dilations), half)):
-        raise Unsupported(_UNSTATABLE)
+        raise Unstatable
     return pads[:half] if pads[:half] == pads[half:] else None
 
 
-def _pairs(node: ops.WindowOperator, script: Script) -> list[tuple[int, int]]:
-    return [(axis.begin, axis.end) for axis in node.axes(script.shape, script.context)]
-
-
-def _pad_pairs(script: Script, pairs: Sequence[tuple[int, int]], mode: str, value: Any = None) -> None:
+def _pad_call(script: Script, pairs: Pairs, mode: str, value: Any = None) -> None:
     flat = tuple(side for pair in reversed(pairs) for side in pair)
     name = None if mode == "constant" else _MODES.get(mode, mode)
     script.assign(call("F.pad", script.y, flat, mode=name, value=value))
@@ -78,16 +74,12 @@ def _pad(node: ops.Pad, script: Script) -> None:
         count = max(count, rank - 2)
         if count > min(3, rank - 1):
             raise Unsupported("F.pad copies along the last 1 to 3 axes, after one or two others")
-    _pad_pairs(script, pairs[rank - count :], node.mode, value)
+    _pad_call(script, pairs[rank - count :], node.mode, value)
 
 
 def _slice(node: ops.Slice, script: Script) -> None:
     node.output_shape_of(script.shape, script.context)  # indexing would forgive an invalid crop
-    _index(script, node.crops)
-
-
-def _mul(node: ops.Mul, script: Script) -> None:
-    script.assign(f"{script.y} * {script.operand('factors')}")
+    script.crop(node.crops)
 
 
 def _conv(node: ops.Conv, script: _Script) -> None:
@@ -101,7 +93,7 @@ def _conv(node: ops.Conv, script: _Script) -> None:
     elif node.auto_pad == "SAME_UPPER" and not node.strides:
         padding = "same"
     elif (padding := _even_pads(node, script)) is None:
-        _pad_pairs(script, _pairs(node, script), mode)
+        _pad_call(script, pad_pairs(script.axes(node)), mode)
         script.composed, mode = True, "constant"
     w, b = script.operand("w"), script.operand("b")
     keywords = {"stride": node.strides, "padding": padding, "dilation": node.dilations, "groups": node.group}
@@ -122,26 +114,20 @@ def _conv_transpose(node: ops.ConvTranspose, script: Script) -> None:
     padding, extra = _even_pads(node, script) if stated else None, node.output_padding
     crops: Shape = ()
     if padding is None:
-        axes = node.axes(script.shape, script.context)
-        # A negative end pad lengthens the output, as output_padding does.
-        extra = tuple(given - min(axis.end, 0) for given, axis in zip(extra or [0] * len(axes), axes, strict=True))
+        axes = script.axes(node)
+        extra = lengthening(node, axes)
         for axis, more in zip(axes, extra, strict=True):
             if axis.begin < 0 or more >= max(axis.stride, axis.dilation):
                 raise Unsupported("output_padding cannot extend the output this far")
             if axis.size == 0:
-                raise Unsupported(_UNSTATABLE)
-        even, crops = split_pads(flat_pads([(axis.begin, max(axis.end, 0)) for axis in axes]))
+                raise Unstatable
+        even, crops = split_pads(unsigned_pads(axes))
         padding = even[: len(axes)]
     keywords = {"stride": node.strides, "padding": padding, "output_padding": extra, "dilation": node.dilations}
     script.assign(call(function, script.y, script.operand("w"), script.operand("b"), **keywords, groups=node.group))
     if any(crops):
         script.composed = True
-        _index(script, crops)
-
-
-def _index(script: Script, crops: Shape) -> None:
-    cuts = [f"{begin or ''}:{-end or ''}" for begin, end in zip(crops, crops[len(crops) // 2 :], strict=False)]
-    script.assign(f"{script.y}[:, :, {', '.join(cuts)}]")
+        script.crop(crops)
 
 
 def _sliding_pool(node: ops.SlidingPool, script: Script) -> None:
@@ -153,17 +139,29 @@ def _sliding_pool(node: ops.SlidingPool, script: Script) -> None:
     try:
         parts = pad_odd_part_first(node, script.shape, script.context)
     except NoLowering:
-        raise Unsupported("its pools pad both sides alike") from None
+        _max_pool_after_pad(node, script)
+        return
     script.composed = True
     for part in parts:
         if isinstance(part, ops.Pad):
-            _pad_pairs(script, part.pairs(len(script.shape), script.context)[2:], "constant", part.value)
+            _pad_call(script, part.pairs(len(script.shape), script.context)[2:], "constant", part.value)
         elif isinstance(part, ops.Slice):
-            _index(script, part.crops)
+            script.crop(part.crops)
         elif isinstance(part, ops.SlidingPool) and _within_half(part.pads, part.kernel):
             _pool_call(part, part.pads[: len(part.kernel)], script)
         else:
-            raise Unsupported("its pools pad both sides alike, by at most half the kernel")
+            raise Unsupported(_POOL_PADS)
+
+
+def _max_pool_after_pad(node: ops.SlidingPool, script: Script) -> None:
+    """For pads whose even part exceeds half the kernel, as SAME's does under a dilation. F.pad does all of them."""
+    axes = script.axes(node)
+    fits = all(min(axis.begin, axis.end) >= 0 and not has_empty_window(axis) for axis in axes)
+    if not (isinstance(node, ops.MaxPool) and not node.indices and fits):
+        raise Unsupported(_POOL_PADS)
+    script.composed = True
+    _pad_call(script, reached_pairs(axes), "constant", script.lowest())
+    _pool_call(replace(node, ceil_mode=False), (), script)
 
 
 def _within_half(pads: Shape, kernel: Shape) -> bool:
@@ -223,7 +221,7 @@ def _global(node: ops.Operator, script: Script) -> None:
 
 def _max_unpool(node: ops.MaxUnpool, script: Script) -> None:
     padding, stride = _even_pads(node, script), node.strides or (1,) * len(node.kernel)
-    natural = [axis.size for axis in node.axes(script.shape, script.context)]
+    natural = [axis.size for axis in script.axes(node)]
     far = any(abs(a - b) >= step for a, b, step in zip(node.output_shape, natural, stride, strict=False))
     if padding is None or far:
         raise Unsupported("its unpooling pads both sides alike, and stays within a stride of the natural size")
@@ -240,10 +238,10 @@ def _columns(node: ops.Unfold | ops.Col2Im, script: Script) -> None:
     script.assign(call(*arguments, node.kernel, dilation=node.dilations, padding=padding, stride=node.strides))
 
 
-WRITERS: dict[str, Callable[[Any, Any], None]] = {
+WRITERS: Writers = {
     "Pad": _pad,
     "Slice": _slice,
-    "Mul": _mul,
+    "Mul": write_mul,
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
     "MaxUnpool": _max_unpool,

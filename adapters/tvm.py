@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar
 
 from ..oracle.case import Case
 from ..oracle.context import Arithmetic
-from ..oracle.dtypes import COMPLEX, FLOATS, SMALL_INTEGERS, Array, as_bits, dtype_name
+from ..oracle.dtypes import COMPLEX, FLOATS, SMALL_INTEGERS, Array, dtype_name
 from ..oracle.problem import Problem
-from .base import GUEST, KNOWN, Adapter, Option, Program, Unsupported
+from .base import GUEST, KNOWN, Adapter, Program, Unsupported
+from .cuda import NO_MEMORY_LIMIT
 from .onnx import OnnxAdapter
-from .script import Script
+from .options import Option
+from .script import Script, with_constants
 from .tvm_calls import WRITERS, has_runtime_value
-
-_ARGUMENTS = {"w": "weights", "b": "bias"}
 
 
 class _TvmAdapter(Adapter):
@@ -22,7 +21,7 @@ class _TvmAdapter(Adapter):
     infers_shapes = True
     budget = 0.03  # it compiles every case
     time_limit = 30.0
-    own_options: ClassVar[Mapping[str, Option]] = {
+    own_options: Mapping[str, Option] = {
         "target": Option("llvm", 'The target: a name, or JSON such as {"kind": "llvm", "mcpu": "znver3"}'),
         "pipeline": Option("default", "The passes: tvm.compile's, or the target's, which fuse", ("default", "target")),
     }
@@ -42,7 +41,7 @@ class Tvm(_TvmAdapter):
     driver = GUEST / "tvm_driver.py"
     operators = tuple(WRITERS)
     ignores = ("opset", "explicit")
-    extra_dtypes: ClassVar[Mapping[str, tuple[str, ...]]] = {
+    extra_dtypes: Mapping[str, tuple[str, ...]] = {
         "Conv": ("int8",),
         "ConvTranspose": ("int8",),
         "AdaptiveAveragePool": FLOATS,
@@ -58,20 +57,15 @@ class Tvm(_TvmAdapter):
         case = problem.case
         _require_supported(case)
         program = Script(problem).program(WRITERS, literals=() if has_runtime_value(case) else ("value",))
-        inputs = {name: array for name, array in program.inputs.items() if _is_input(name, case)}
-        code = {
-            "source": program.code["source"],
-            "parameters": [
-                (name, dtype_name(array.dtype), _sizes(name, array, case)) for name, array in inputs.items()
-            ],
-            "constants": {name: as_bits(array) for name, array in program.inputs.items() if name not in inputs},
-        }
-        return Program(code, inputs, program.composed)
+        program = with_constants(program, lambda role: role in ("x", "value") or _argument(role) in case.runtime)
+        parameters = [
+            (name, dtype_name(array.dtype), _sizes(name, array, case)) for name, array in program.inputs.items()
+        ]
+        return replace(program, code=program.code | {"parameters": parameters})
 
 
-def _is_input(name: str, case: Case) -> bool:
-    operand = name.rstrip("0123456789")
-    return operand in ("x", "value") or _ARGUMENTS.get(operand, "weights") in case.runtime
+def _argument(role: str) -> str:
+    return "bias" if role == "b" else "weights"
 
 
 def _sizes(name: str, array: Array, case: Case) -> list[int | str]:
@@ -85,15 +79,11 @@ class TvmCuda(Tvm):
     install = "pip install apache-tvm cuda-bindings"
     budget = 0.005
     time_limit = 120.0
-    own_options: ClassVar[Mapping[str, Option]] = {
+    own_options: Mapping[str, Option] = {
         "compiler": Option("nvrtc", "What compiles the CUDA code", ("nvrtc", "nvcc")),
-        # CUDA maps far more memory than it uses.
-        "memory_limit": Option("0", "The worker's memory cap in GiB; 0 for none", numeric=True),
+        **NO_MEMORY_LIMIT,
     }
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.options |= {"target": "cuda", "pipeline": "target"}
+    fixed_options: Mapping[str, str] = {"target": "cuda", "pipeline": "target"}
 
     def arithmetic(self, problem: Problem) -> Arithmetic:
         declared = super().arithmetic(problem)

@@ -1,14 +1,14 @@
 """Each operator as calls of Relax's operators, `R`."""
 
-from collections.abc import Callable
 from typing import Any
 
 from ..oracle import operators as ops
 from ..oracle.case import Case
 from ..oracle.dtypes import Shape
 from ..oracle.operators.pad import flat_pads
-from .base import Unsupported
-from .script import Name, Script, call
+from .base import Unstatable, Unsupported
+from .script import Name, Script, Writers, call
+from .windows import lengthening, pad_pairs, require_rank, unsigned_pads
 
 _MODES = {"edge": "replicate", "wrap": "circular"}
 
@@ -18,8 +18,7 @@ def has_runtime_value(case: Case) -> bool:
 
 
 def _function(name: str, rank: int) -> str:
-    if not 1 <= rank <= 3:
-        raise Unsupported("it has kernels for 1 to 3 spatial axes")
+    require_rank(rank)
     return f"R.nn.{name.format(rank)}"
 
 
@@ -27,9 +26,9 @@ def _window(node: ops.WindowOperator, script: Script) -> dict[str, Any]:
     """Relax has no auto_pad, so the pads are written out, as its front ends do."""
     rank, pads = len(node.kernel), node.pads
     if (rank > 1 and 1 in (len(node.strides), len(node.dilations))) or len(pads) in (1, rank):
-        raise Unsupported("its API cannot state this invalid case")  # it repeats a short list
+        raise Unstatable  # it repeats a short list
     if node.auto_pad != "NOTSET" or (isinstance(node, ops.ConvTranspose) and node.output_shape):
-        pads = flat_pads([(axis.begin, axis.end) for axis in node.axes(script.shape, script.context)])
+        pads = flat_pads(pad_pairs(script.axes(node)))
     return {"strides": node.strides, "padding": pads, "dilation": node.dilations}
 
 
@@ -69,7 +68,7 @@ def _slice(node: ops.Slice, script: Script) -> None:
 
 
 def _mul(node: ops.Mul, script: Script) -> None:
-    script.assign(call("R.multiply", script.y, script.operand("factors")))
+    script.assign(call("R.multiply", script.y, script.factors()))
 
 
 def _add_bias(node: ops.Conv | ops.ConvTranspose, script: Script) -> None:
@@ -90,7 +89,7 @@ def _conv_transpose(node: ops.ConvTranspose, script: Script) -> None:
     rank = len(node.kernel)
     function, window, extra = _function("conv{}d_transpose", rank), _window(node, script), node.output_padding
     if rank > 1 and len(extra) == 1:
-        raise Unsupported("its API cannot state this invalid case")
+        raise Unstatable
     if window["padding"] != node.pads and min(window["padding"]) < 0:
         window["padding"], extra = _extended(node, script)
     # Its transposed convolutions compile for channels-first alone.
@@ -100,12 +99,11 @@ def _conv_transpose(node: ops.ConvTranspose, script: Script) -> None:
 
 def _extended(node: ops.ConvTranspose, script: Script) -> tuple[Shape, Shape]:
     """The pads and output_padding for an output that is longer than the natural one."""
-    axes = node.axes(script.shape, script.context)
-    given = node.output_padding or (0,) * len(axes)
-    extra = tuple(old - min(axis.end, 0) for old, axis in zip(given, axes, strict=True))
+    axes = script.axes(node)
+    extra = lengthening(node, axes)
     if any(axis.begin < 0 or more >= axis.stride for axis, more in zip(axes, extra, strict=True)):
         raise Unsupported("output_padding cannot extend the output this far")
-    return flat_pads([(axis.begin, max(axis.end, 0)) for axis in axes]), extra
+    return unsigned_pads(axes), extra
 
 
 def _sliding_pool(node: ops.MaxPool | ops.AveragePool, script: Script) -> None:
@@ -122,7 +120,7 @@ def _adaptive_average(node: ops.AdaptiveAveragePool | ops.GlobalAveragePool, scr
     rank = len(script.shape) - 2
     sizes = node.output_size if isinstance(node, ops.AdaptiveAveragePool) else (1,) * rank
     if rank > 1 and len(sizes) == 1:
-        raise Unsupported("its API cannot state this invalid case")
+        raise Unstatable
     _in_layout(script, "layout", _function("adaptive_avg_pool{}d", rank), sizes)
 
 
@@ -130,7 +128,7 @@ def _global_max(node: ops.GlobalMaxPool, script: Script) -> None:
     script.assign(call("R.max", script.y, list(range(2, len(script.shape))), keepdims=True))
 
 
-WRITERS: dict[str, Callable[[Any, Script], None]] = {
+WRITERS: Writers = {
     "Pad": _pad,
     "Slice": _slice,
     "Mul": _mul,

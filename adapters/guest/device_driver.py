@@ -5,6 +5,8 @@ from typing import Any, Callable, Dict, List
 
 import onnx
 
+from .bits import as_bits
+
 OUTPUTS = "outputs"
 FAILURES = ("refused", "unsupported", "crash", "hang")  # a device says so in a file such as refused.txt
 
@@ -41,6 +43,4 @@ def decode_tensor(data: bytes) -> Any:
         raise ValueError("it points to another file")
     if not tensor.data_type or min(tensor.dims, default=0) < 0:
         raise ValueError("it has no element type, or a negative size")
-    array = onnx.numpy_helper.to_array(tensor)
-    foreign = array.dtype.type.__module__ == "ml_dtypes"
-    return array.view([(array.dtype.name, "u{}".format(array.itemsize))]) if foreign else array
+    return as_bits(onnx.numpy_helper.to_array(tensor))

@@ -9,6 +9,7 @@ from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 
+from .bits import from_bits
 from .harness import Failure, TranslationError
 
 MODULES: Dict[str, Any] = {}  # by file
@@ -25,7 +26,7 @@ def prepare(code: Dict[str, Any], options: Dict[str, str]) -> Callable[[Dict[str
     module = MODULES[options["file"]]
 
     def run(given: Dict[str, Any]) -> List[Any]:
-        inputs = {name: _from_bits(array) for name, array in given.items()}
+        inputs = _typed(given)
 
         def apply(call: Dict[str, Any], *leading: Any) -> Any:
             tensors = {name: source and inputs[source] for name, source in call["tensors"].items()}
@@ -45,7 +46,7 @@ def prepare(code: Dict[str, Any], options: Dict[str, str]) -> Callable[[Dict[str
             for call, x in zip(code["backward"], reversed(xs)):
                 found.update(_wanted(apply(call, found["x"], x), call))
             results += [found[name] for name in code["gradients"]]
-        return [_as_bits(result) for result in results]
+        return results
 
     return run
 
@@ -86,16 +87,8 @@ def _imported(name: str, path: Path) -> Any:
     return module
 
 
-def _from_bits(array: Any) -> Any:
-    if not array.dtype.names:
-        return array
+def _typed(inputs: Dict[str, Any]) -> Dict[str, Any]:
     try:
-        return array.view(getattr(importlib.import_module("ml_dtypes"), array.dtype.names[0]))
+        return {name: from_bits(array) for name, array in inputs.items()}
     except ImportError:
-        raise TranslationError("{} arrays need ml_dtypes; install it".format(array.dtype.names[0])) from None
-
-
-def _as_bits(result: Any) -> Any:
-    if not isinstance(result, (np.ndarray, np.generic)) or result.dtype.type.__module__ != "ml_dtypes":
-        return result
-    return np.asarray(result).view([(result.dtype.name, "u{}".format(result.itemsize))])
+        raise TranslationError("{} arrays need ml_dtypes; install it".format(inputs["x"].dtype.names[0])) from None

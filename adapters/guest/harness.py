@@ -1,7 +1,8 @@
 """Runs one request through a driver, and watches what the backend does to its inputs.
 
 A driver is a module with:
-    describe(options)               -> {"version": ..., and anything else worth recording}
+    describe(options)               -> {"version": ..., and anything else worth recording}. Given the option
+                                       "listing", nothing will run, so it need not build anything
     prepare(code, options)          -> a function from a dictionary of inputs to a list of results
     infer(code, inputs, options)    -> a shape for each result, with None for unknown sizes (optional)
     classify(error)                 -> "unsupported" for a missing kernel, "crash" if the process cannot go on,
@@ -14,6 +15,7 @@ from typing import Any, Dict, List
 
 import numpy as np
 
+from .bits import as_bits
 from .wire import can_carry
 
 PROGRAM = "<program>"
@@ -99,4 +101,4 @@ def _copied(results: Any) -> List[Any]:
 
 
 def _copy(array: Any) -> Any:
-    return np.array(array) if can_carry(array.dtype) else str(array.dtype)
+    return as_bits(np.array(array)) if can_carry(array.dtype) else str(array.dtype)

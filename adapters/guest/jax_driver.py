@@ -1,14 +1,15 @@
 """Runs programs that are calls of JAX."""
 
 import itertools
-import subprocess
 import warnings
 from typing import Any, Callable, Dict, List, Optional
 
 import jax
 import numpy as np
 
+from .bits import from_bits
 from .harness import define
+from .nvidia import nvidia_smi
 
 NAMESPACE = {"np": np, "jnp": jax.numpy, "lax": jax.lax}
 PROGRAMS_KEPT = 200  # JAX's caches hold thousands of executables, and no program comes twice
@@ -31,15 +32,13 @@ def describe_gpu() -> Dict[str, Any]:
         device = jax.devices("cuda")[0]
     except Exception:  # a RuntimeError without the plug-in, but a bare AssertionError without a GPU
         raise RuntimeError("JAX finds no CUDA GPU. It needs one, its driver, and JAX's CUDA plug-in.") from None
-    about = {"gpu": device.device_kind, "cuda": " ".join(device.client.platform_version.split())}
-    try:
-        query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
-        about["driver"] = subprocess.check_output(query, timeout=30).decode().split()[0]
-    except (OSError, IndexError, subprocess.SubprocessError):
-        about["driver"] = "unknown"
     versions = getattr(jax._src.lib, "cuda_versions", None)  # JAX has no public way to ask
-    about["cudnn"] = str(versions.cudnn_get_version()) if versions else "unknown"
-    return about
+    return {
+        "gpu": device.device_kind,
+        "cuda": " ".join(device.client.platform_version.split()),
+        "driver": nvidia_smi("driver_version"),
+        "cudnn": str(versions.cudnn_get_version()) if versions else "unknown",
+    }
 
 
 def prepare(code: Dict[str, Any], options: Dict[str, str]) -> Callable[[Dict[str, Any]], List[Any]]:
@@ -48,8 +47,8 @@ def prepare(code: Dict[str, Any], options: Dict[str, str]) -> Callable[[Dict[str
     compiled = jax.jit(function) if options["jit"] == "on" else function
 
     def run(inputs: Dict[str, Any]) -> List[Any]:
-        results = compiled({name: jax.device_put(typed(array)) for name, array in inputs.items()})
-        return [to_array(result) for result in jax.block_until_ready(results)]
+        results = compiled({name: jax.device_put(from_bits(array)) for name, array in inputs.items()})
+        return [np.asarray(result) for result in jax.block_until_ready(results)]
 
     return run
 
@@ -66,7 +65,7 @@ def with_gradients(code: Dict[str, Any]) -> Callable[[Dict[str, Any]], List[Any]
     forward, wanted = define(code["source"], NAMESPACE), code["gradients"]
 
     def function(inputs: Dict[str, Any]) -> List[Any]:
-        tensors = {name: jax.numpy.asarray(typed(array)) for name, array in code["constants"].items()}
+        tensors = {name: jax.numpy.asarray(from_bits(array)) for name, array in code["constants"].items()}
         tensors.update(inputs)
         dy = tensors.pop("dy", None)
         if not wanted:
@@ -80,7 +79,7 @@ def with_gradients(code: Dict[str, Any]) -> Callable[[Dict[str, Any]], List[Any]
 
 
 def infer(code: Dict[str, Any], inputs: Dict[str, Any], options: Dict[str, str]) -> List[Any]:
-    results = jax.eval_shape(with_gradients(code), {name: typed(array) for name, array in inputs.items()})
+    results = jax.eval_shape(with_gradients(code), {name: from_bits(array) for name, array in inputs.items()})
     return [list(result.shape) for result in results]
 
 
@@ -88,12 +87,3 @@ def classify(error: Exception) -> Optional[str]:
     if any(word in str(error) for word in DEVICE_ERRORS):
         return "crash"
     return "unsupported" if str(error).startswith("UNIMPLEMENTED") else None
-
-
-def typed(array: Any) -> Any:
-    return array.view(getattr(jax.numpy, array.dtype.names[0])) if array.dtype.names else array
-
-
-def to_array(tensor: Any) -> Any:
-    array = np.asarray(tensor)
-    return array if array.dtype.isbuiltin == 1 else array.view([(array.dtype.name, "u{}".format(array.itemsize))])

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import importlib.util
 import os
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -28,7 +29,8 @@ def describe(options: Dict[str, str]) -> Dict[str, Any]:
         raise ModuleNotFoundError("No module named 'torch'", name="torch")
     folder = Path(spec.origin).parent
     if options.get("listing"):
-        return {"version": importlib.import_module("torch").__version__.split("+")[0], "compiler": _compiler()[0]}
+        version = runpy.run_path(str(folder / "version.py"))["__version__"]  # importing torch takes seconds
+        return {"version": version.split("+")[0], "compiler": _compiler()[0]}
     return launch([str(_built(folder))], options)
 
 

@@ -4,11 +4,13 @@ import contextlib
 import ctypes
 import functools
 import os
-import subprocess
 from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 import onnxruntime
+
+from .bits import named_bits
+from .nvidia import nvidia_smi
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 NO_FALLBACK = "fallback to CPU EP has been explicitly disabled"
@@ -131,11 +133,12 @@ def _start_cuda(options: Dict[str, str]) -> Dict[str, Any]:
                 " ".join(str(error).split())[-200:]
             )
         ) from None
-    facts: Dict[str, Any] = {"gpu": "unknown", "cuda": getattr(onnxruntime, "cuda_version", "unknown")}
-    with contextlib.suppress(OSError, subprocess.SubprocessError):
-        query = ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]
-        first = subprocess.check_output(query, timeout=30).decode().partition("\n")[0]
-        facts.update(zip(("gpu", "capability", "driver"), first.split(", ")))
+    facts: Dict[str, Any] = {
+        "gpu": nvidia_smi("name"),
+        "capability": nvidia_smi("compute_cap"),
+        "driver": nvidia_smi("driver_version"),
+        "cuda": getattr(onnxruntime, "cuda_version", "unknown"),
+    }
     for major in (8, 9):
         with contextlib.suppress(OSError):  # only the library that the provider has loaded
             facts["cudnn"] = ctypes.CDLL("libcudnn.so.{}".format(major), os.RTLD_NOLOAD).cudnnGetVersion()
@@ -152,7 +155,7 @@ def _to_value(array: Any) -> Any:
 def _to_array(value: Any) -> Any:
     for name, number in FOREIGN_TYPES.items():
         if value.element_type() == number:
-            array = np.empty(value.shape(), [(name, "u2" if name == "bfloat16" else "u1")])
+            array = np.empty(value.shape(), "u2" if name == "bfloat16" else "u1")
             ctypes.memmove(array.ctypes.data, value.data_ptr(), array.nbytes)
-            return array
+            return named_bits(array, name)
     return value.numpy()

@@ -4,6 +4,8 @@ import functools
 import sys
 from typing import Any, Callable, Dict, List, Optional
 
+from .bits import named_bits
+
 # openvino imports its model converter if it can, and that sends telemetry as it loads.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 
@@ -68,5 +70,5 @@ def _to_tensor(array: Any) -> Any:
 def _to_array(tensor: Any) -> Any:
     for name, element_type in FOREIGN_TYPES.items():
         if tensor.element_type == element_type:
-            return tensor.data.view([(name, "u{}".format(element_type.size))])
+            return named_bits(tensor.data, name)
     return tensor.data

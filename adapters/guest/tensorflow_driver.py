@@ -9,6 +9,7 @@ from typing import Any, Callable, Dict, List, Optional
 import numpy as np
 import tensorflow as tf
 
+from .bits import from_bits
 from .harness import define
 
 NAMESPACE = {"tf": tf}
@@ -38,7 +39,8 @@ def prepare(code: Dict[str, Any], options: Dict[str, str]) -> Callable[[Dict[str
         function = tf.function(function, autograph=False, reduce_retracing=True)
 
     def run(inputs: Dict[str, Any]) -> List[Any]:
-        return [to_array(result) for result in function({name: to_tensor(array) for name, array in inputs.items()})]
+        results = function({name: to_tensor(array) for name, array in inputs.items()})
+        return [np.asarray(result.numpy()) for result in results]
 
     return run
 
@@ -84,9 +86,4 @@ def classify(error: Exception) -> Optional[str]:
 
 
 def to_tensor(array: Any) -> Any:
-    return tf.constant(array.view(tf.bfloat16.as_numpy_dtype) if array.dtype.names else array)
-
-
-def to_array(tensor: Any) -> Any:
-    array = np.asarray(tensor.numpy())
-    return array.view([("bfloat16", "u2")]) if tensor.dtype == tf.bfloat16 else array
+    return tf.constant(from_bits(array))

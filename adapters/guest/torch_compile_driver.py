@@ -15,6 +15,8 @@ _SIMPLEST = {"source": "def forward(x): return [F.pad(x, (0, 1))]", "gradients":
 
 def describe(options: Dict[str, str]) -> Dict[str, Any]:
     facts = start_torch(options)
+    if options.get("listing"):
+        return facts
     # A machine that cannot compile is no finding about each operator. This also pays for the slow first compilation.
     try:
         prepare(_SIMPLEST, options)({"x": np.ones(2, "float32")})

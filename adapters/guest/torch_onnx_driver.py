@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Optional
 import onnxruntime
 import torch
 
-from .torch_runtime import Run, forward_of, runner, start_torch
+from .torch_runtime import NO_KERNEL, Run, forward_of, runner, start_torch
 
 
 class NoKernel(Exception):
@@ -76,4 +76,4 @@ def _explained(error: BaseException, dtype: torch.dtype) -> BaseException:
 
 
 def classify(error: Exception) -> Optional[str]:
-    return "unsupported" if isinstance(error, NoKernel) or "not implemented for '" in str(error) else None
+    return "unsupported" if isinstance(error, NoKernel) or NO_KERNEL in str(error) else None

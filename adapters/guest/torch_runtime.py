@@ -1,16 +1,18 @@
 """What torch's drivers share: settings, and tensors on a device. The CPU takes the same path as a GPU."""
 
-import subprocess
 import warnings
 from typing import Any, Callable, Dict, List, Optional, Sequence
 
 import numpy as np
 import torch
 
+from .bits import named_bits
 from .harness import define
+from .nvidia import nvidia_smi
 
 Run = Callable[[Dict[str, Any]], List[Any]]
 
+NO_KERNEL = "not implemented for '"
 # After one of these the device's context may be unusable, so the worker must be replaced.
 DEVICE_ERRORS = ("CUDA error", "CUDA out of memory", "_STATUS_EXECUTION_FAILED", "_STATUS_INTERNAL_ERROR")
 
@@ -29,15 +31,10 @@ def _gpu_facts() -> Dict[str, Any]:
         raise RuntimeError("torch {} is built without CUDA; install a CUDA build.".format(torch.__version__))
     if not torch.cuda.is_available():
         raise RuntimeError("torch finds no CUDA GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES.")
-    try:
-        query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
-        driver = subprocess.check_output(query, timeout=30).decode().partition("\n")[0]
-    except (OSError, subprocess.SubprocessError):
-        driver = "unknown"
     return {
         "gpu": torch.cuda.get_device_name(),
         "capability": "{}.{}".format(*torch.cuda.get_device_capability()),
-        "driver": driver,
+        "driver": nvidia_smi("driver_version"),
         "cuda": torch.version.cuda,
         "cudnn": torch.backends.cudnn.version(),  # type: ignore[no-untyped-call]
     }
@@ -79,7 +76,7 @@ def runner(forward: Any, gradients: Sequence[str], device: str) -> Run:
 def classify(error: Exception) -> Optional[str]:
     if any(words in str(error) for words in DEVICE_ERRORS):
         return "crash"
-    return "unsupported" if "not implemented for '" in str(error) else None
+    return "unsupported" if NO_KERNEL in str(error) else None
 
 
 def to_device(array: Any, device: str) -> torch.Tensor:
@@ -101,5 +98,4 @@ def to_array(tensor: torch.Tensor) -> Any:
     tensor, name = tensor.detach().cpu(), str(tensor.dtype).split(".")[1]
     if not name.startswith(("bfloat", "float8")):
         return tensor.numpy()
-    bits = tensor.view(torch.int16 if name == "bfloat16" else torch.int8).numpy()
-    return bits.view([(name, "u{}".format(bits.itemsize))])
+    return named_bits(tensor.view(torch.int16 if name == "bfloat16" else torch.int8).numpy(), name)

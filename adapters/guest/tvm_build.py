@@ -7,6 +7,9 @@ from typing import Any, Callable, Dict, List, Optional
 import tvm
 from tvm import relax
 
+from .bits import as_bits, from_bits
+from .nvidia import nvidia_smi
+
 Inputs = Dict[str, Any]
 _DEVICE_ERRORS = ("CUDA Runtime Error", "CUDALaunch Error", "CUDAError", "CUDA_ERROR_")
 
@@ -32,17 +35,8 @@ def _describe_gpu(options: Dict[str, str]) -> Dict[str, str]:
         "gpu": str(gpu.device_name),
         "capability": str(gpu.compute_version),
         "cuda": str(gpu.api_version),
-        "driver": _driver_version(),
+        "driver": nvidia_smi("driver_version"),  # TVM's own is empty for CUDA
     }
-
-
-def _driver_version() -> str:
-    """TVM's own `driver_version` is empty for CUDA."""
-    try:
-        with open("/sys/module/nvidia/version") as file:
-            return file.read().strip()
-    except OSError:
-        return "unknown"
 
 
 def classify(error: Exception) -> Optional[str]:
@@ -71,8 +65,8 @@ def runner(module: Any, options: Dict[str, str]) -> Callable[[Inputs], List[Any]
         result = main(*tensors)
         device.sync()
         for array, tensor in zip(inputs.values(), tensors):
-            array[...] = _to_array(tensor)  # TVM worked on a copy, and a change to it must show
-        return [_to_array(result)]
+            array[...] = as_bits(tensor.numpy())  # TVM worked on a copy, and a change to it must show
+        return [result.numpy()]
 
     return run
 
@@ -83,11 +77,4 @@ def declared_shapes(module: Any) -> List[Any]:
 
 
 def to_tensor(array: Any, device: Any) -> Any:
-    # Importing tvm registers ml_dtypes' types with NumPy, by name.
-    return tvm.runtime.tensor(array.view(array.dtype.names[0]) if array.dtype.names else array, device)
-
-
-def _to_array(tensor: Any) -> Any:
-    array = tensor.numpy()
-    foreign = array.dtype.type.__module__ == "ml_dtypes"
-    return array.view([(array.dtype.name, "u{}".format(array.itemsize))]) if foreign else array
+    return tvm.runtime.tensor(from_bits(array), device)

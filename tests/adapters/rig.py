@@ -4,9 +4,11 @@ import shlex
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from convform.adapters.registry import load_adapters
+from convform.adapters.repro import repro_script
 from convform.oracle.notation import parse_case
 from convform.suites.search.referee import Referee
 
@@ -16,10 +18,23 @@ PROGRAM = "exec:" + shlex.join([sys.executable, str(BACKENDS / "program.py")])
 GOOD, BAD = (parse_case(f"float32[1,1,{width}] Slice(crops=[1,0])") for width in (4, 5))
 
 
-def trials(backend, cases, *options):
-    referee = Referee(load_adapters([backend], options)[0])
+@contextmanager
+def started(backend, *options, python=None):
+    referee = Referee(load_adapters([backend], options)[0], python)
     with referee.worker:
+        yield referee
+
+
+def trials(backend, cases, *options):
+    with started(backend, *options) as referee:
         return list(referee.trials(cases))
+
+
+def reproduced(trial, folder, python=sys.executable):
+    """The finished run of the trial's repro script."""
+    script = folder / "repro.py"
+    script.write_text(repro_script(trial.referee.adapter, trial.expectation, ""))
+    return subprocess.run([python, script], capture_output=True, text=True)
 
 
 def convform(*arguments, **settings):

@@ -15,10 +15,11 @@ from tests.adapters.rig import BACKENDS, GOOD, PROGRAM, trials
 
 CONV = "def conv(x, w, *, strides, pads): ..."
 SUBCLASS = """
+from pathlib import Path
 from convform.adapters import Adapter
 def pad(x): ...
 class Mine(Adapter):
-    name = "subclass"
+    name, driver, operators = "subclass", Path(__file__), ("Pad",)
 """
 
 

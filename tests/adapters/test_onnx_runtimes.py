@@ -1,9 +1,5 @@
 """The ONNX adapters, on the real onnxruntime and onnx."""
 
-import subprocess
-import sys
-from contextlib import contextmanager
-
 import onnx
 import onnxruntime
 import pytest
@@ -11,11 +7,10 @@ import pytest
 from convform.adapters.base import BackendError
 from convform.adapters.guest import onnxruntime_driver
 from convform.adapters.registry import load_adapters
-from convform.adapters.repro import repro_script
 from convform.oracle.notation import parse_case
 from convform.oracle.problem import Problem
 from convform.reports.known import load_known_issues
-from convform.suites.search.referee import Referee
+from tests.adapters.rig import reproduced, started
 
 BACKENDS = ("onnxruntime", "onnx-reference", "onnx-shape-inference")
 MIXED_SIGNS = "uint8[1,4,3] ConvInteger(kernel=[2],weight_dtype=int8)"
@@ -23,13 +18,6 @@ MIXED_SIGNS = "uint8[1,4,3] ConvInteger(kernel=[2],weight_dtype=int8)"
 
 def adapter(name, *options):
     return load_adapters([name], options)[0]
-
-
-@contextmanager
-def started(name, *options):
-    referee = Referee(adapter(name, *options))
-    with referee.worker:
-        yield referee
 
 
 @pytest.fixture(scope="module")
@@ -66,9 +54,7 @@ def test_verdicts(runtime, case, kind):
 
 def test_the_repro_script_shows_the_fault(runtime, tmp_path):
     trial = runtime.trial(parse_case("float32[1,1,7] MaxPool(kernel=[3],dilations=[2],auto_pad=SAME_UPPER)"))
-    script = tmp_path / "repro.py"
-    script.write_text(repro_script(runtime.adapter, trial.expectation, ""))
-    result = subprocess.run([sys.executable, script], capture_output=True, text=True, check=False)
+    result = reproduced(trial, tmp_path)
     assert result.returncode == 1
     assert "wrong shape" in result.stdout
 

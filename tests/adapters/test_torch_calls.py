@@ -7,6 +7,7 @@ from convform.adapters.registry import load_adapters
 from convform.adapters.torch_calls import torch_program
 from convform.oracle.notation import parse_case
 from convform.oracle.problem import Problem
+from tests.adapters.rig import trials
 
 
 def problem(text):
@@ -22,6 +23,7 @@ def problem(text):
         ("float32[1,1,5] ConvTranspose(kernel=[3],pads=[1,2])", ["padding=(1,)", "y[:, :, :-1]"], True),
         ("float32[1,1,3] ConvTranspose(kernel=[3],strides=[2],output_shape=[8])", ["output_padding=(1,)"], False),
         ("float32[1,1,5] MaxPool(kernel=[2],pads=[0,1])", ['value=float("-inf")', "F.max_pool1d(y"], True),
+        ("int8[1,1,7] MaxPool(kernel=[3],dilations=[2],auto_pad=SAME_UPPER)", ["F.pad(x, (2, 2), value=-128)"], True),
     ],
 )
 def test_calls(case, calls, composed):
@@ -41,6 +43,20 @@ def test_calls(case, calls, composed):
 def test_an_invalid_case_that_would_be_a_valid_call_is_not_asked(case):
     with pytest.raises(Unsupported, match="cannot state"):
         torch_program(problem(case))
+
+
+def test_max_pools_that_pad_over_half_the_kernel_pass():
+    cases = [
+        "float32[1,1,7] MaxPool(kernel=[3],dilations=[2],auto_pad=SAME_UPPER) gradients=[x]",
+        "int64[1,2,7,4] MaxPool(kernel=[3,2],dilations=[2,1],pads=[2,0,3,1]) recipe=negative",
+        "float32[1,1,4] MaxPool(kernel=[3],strides=[3],dilations=[2],pads=[2,4],ceil_mode=true)",
+    ]
+    assert {trial.verdict.kind for trial in trials("torch", map(parse_case, cases))} == {"pass"}
+
+
+def test_indices_do_not_survive_that_padding():
+    with pytest.raises(Unsupported, match="at most half the kernel"):
+        torch_program(problem("float32[1,1,7] MaxPool(kernel=[3],dilations=[2],auto_pad=SAME_UPPER,indices=true)"))
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ X = np.arange(24, dtype="float32").reshape(2, 3, 4)
 
 
 class CudaOptionsOnCpu(TorchCuda):
-    device = "cpu"
+    fixed_options = Torch.fixed_options
 
 
 def answer(body, **request):
@@ -75,7 +75,5 @@ def test_the_cuda_adapter_is_judged_on_the_cpu():
         "float32[0,2,5] AveragePool(kernel=[2]) layout=offset rerun=same",
     ]
     referee = Referee(CudaOptionsOnCpu())
-    try:
+    with referee.worker:
         assert [referee.trial(parse_case(case)).verdict.kind for case in cases] == ["pass"] * len(cases)
-    finally:
-        referee.worker.stop()

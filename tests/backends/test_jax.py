@@ -1,17 +1,14 @@
 """The jax and jax-cuda adapters, on the real JAX."""
 
-import subprocess
-import sys
-
 import pytest
 
 from convform.adapters.base import BackendError
 from convform.adapters.registry import load_adapter, load_adapters
-from convform.adapters.repro import repro_script
 from convform.oracle.notation import parse_case
 from convform.oracle.problem import Problem
 from convform.reports.known import load_known_issues
 from convform.suites.search.referee import Referee
+from tests.adapters.rig import reproduced, started
 
 DIRECT = [
     "float32[2,3] Pad(pads=[1,-1,0,2],value=7.0,interior=[1,2]) gradients=[x,value]",
@@ -27,6 +24,7 @@ DIRECT = [
     "float32[1,2,7] MaxPool(kernel=[3],strides=[2],auto_pad=SAME_LOWER) static=true",
     "float32[1,1,8] Pad(pads=[0,0,0,0,0,2],value=1) MaxPool(kernel=[2]) recipe=tiny",
     "float32[1,1,5] MaxPool(kernel=[2],strides=[0])",
+    "float32[1,3,4] Mul(by_channel=[2.0,-1.0,4.0]) layout=channels-last",
 ]
 COMPOSED = [
     "float32[4] Pad(pads=[-1,2],mode=wrap)",
@@ -38,9 +36,8 @@ COMPOSED = [
 
 @pytest.fixture(scope="module")
 def referee():
-    referee = Referee(load_adapter("jax"))
-    yield referee
-    referee.worker.stop()
+    with started("jax") as referee:
+        yield referee
 
 
 def translated(case):
@@ -73,9 +70,7 @@ def test_a_known_issue_covers_its_witness(referee, issue):
     ("case", "status"), [(DIRECT[5], 0), ("float32[1] Pad(pads=[0,1],value=3.0) gradients=[value]", 1)]
 )
 def test_a_repro_script_tells_right_from_wrong(referee, tmp_path, case, status):
-    script = tmp_path / "repro.py"
-    script.write_text(repro_script(referee.adapter, referee.trial(parse_case(case)).expectation, ""))
-    assert subprocess.run([sys.executable, script], check=False).returncode == status
+    assert reproduced(referee.trial(parse_case(case)), tmp_path).returncode == status
 
 
 def test_cuda_never_falls_back_to_the_cpu(monkeypatch):

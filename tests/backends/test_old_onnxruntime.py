@@ -6,10 +6,9 @@ import sys
 
 import pytest
 
-from convform.adapters.registry import load_adapter
 from convform.oracle.notation import parse_case
 from convform.reports.known import load_known_issues
-from convform.suites.search.referee import Referee
+from tests.adapters.rig import started
 
 FUSED = "float32[1,1,1] Pad(pads=[0,0,0,0,0,1]) MaxPool(kernel=[2]) opset=19 explicit=true recipe=negative"
 
@@ -25,9 +24,8 @@ def python(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def referee(python):
-    referee = Referee(load_adapter("onnxruntime"), python)
-    yield referee
-    referee.worker.stop()
+    with started("onnxruntime", python=python) as referee:
+        yield referee
 
 
 def test_it_reports_its_own_version_and_opset(referee):

@@ -1,17 +1,13 @@
 """The OpenVINO adapter, on the real OpenVINO."""
 
-import subprocess
-import sys
-
 import pytest
 
 from convform.adapters.base import BackendError
 from convform.adapters.process import Worker
 from convform.adapters.registry import load_adapter, load_adapters
-from convform.adapters.repro import repro_script
 from convform.oracle.notation import parse_case
 from convform.reports.known import load_known_issues
-from convform.suites.search.referee import Referee
+from tests.adapters.rig import reproduced, started
 
 # Whether a witness of the others fails depends on the heap, or on the CPU's bfloat16 instructions.
 STEADY_ISSUES = [
@@ -23,8 +19,7 @@ STEADY_ISSUES = [
 
 @pytest.fixture(scope="module")
 def referee():
-    referee = Referee(load_adapter("openvino"))
-    with referee.worker:
+    with started("openvino") as referee:
         yield referee
 
 
@@ -57,14 +52,11 @@ def test_the_witness_shows_its_known_issue(referee, issue):
 @pytest.mark.parametrize(("size", "status"), [(5, 1), (4, 0)])
 def test_the_repro_script_exits_with_1_only_on_a_fault(referee, tmp_path, size, status):
     trial = referee.trial(parse_case(f"float32[1,1,{size}] LpPool(kernel=[2],strides=[2],ceil_mode=true)"))
-    script = tmp_path / "repro.py"
-    script.write_text(repro_script(referee.adapter, trial.expectation, ""))
-    assert subprocess.run([sys.executable, script], check=False).returncode == status
+    assert reproduced(trial, tmp_path).returncode == status
 
 
 def test_the_threads_option_is_accepted():
-    referee = Referee(load_adapters(["openvino"], ["threads=1"])[0])
-    with referee.worker:
+    with started("openvino", "threads=1") as referee:
         assert referee.trial(parse_case("float32[1,1,3] Conv(kernel=[2])")).verdict.kind == "pass"
 
 

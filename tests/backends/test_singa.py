@@ -1,15 +1,13 @@
 """The singa adapter, on the real SINGA in the interpreter that SINGA_PYTHON names."""
 
 import os
-import subprocess
 
 import pytest
 
-from convform.adapters.repro import repro_script
 from convform.adapters.singa import Singa
 from convform.oracle.notation import parse_case
 from convform.reports.known import load_known_issues
-from convform.suites.search.referee import Referee
+from tests.adapters.rig import reproduced, started
 
 RIGHT = [
     "float32[2,2,5,4] Conv(kernel=[3,2],strides=[2,1],pads=[2,0,1,3],filters=3,bias=true)",
@@ -34,9 +32,8 @@ def python():
 
 @pytest.fixture(scope="module")
 def referee(python):
-    started = Referee(Singa(), python)
-    yield started
-    started.worker.stop()
+    with started("singa", python=python) as referee:
+        yield referee
 
 
 @pytest.mark.parametrize("gradients", ["", "gradients=[x]"])
@@ -69,7 +66,5 @@ def test_witness_shows_its_issue(referee, issue):
 @pytest.mark.parametrize(("recipe", "status", "word"), [("ramp", 0, "OK"), ("negative", 1, "FAULT: wrong value")])
 def test_repro_script(referee, python, recipe, status, word, tmp_path):
     trial = referee.trial(parse_case(f"float32[1,1,4] MaxPool(kernel=[2],auto_pad=SAME_UPPER) recipe={recipe}"))
-    script = tmp_path / "repro.py"
-    script.write_text(repro_script(referee.adapter, trial.expectation, ""))
-    finished = subprocess.run([python, script], capture_output=True, text=True)
+    finished = reproduced(trial, tmp_path, python)
     assert (finished.returncode, word in finished.stdout) == (status, True)

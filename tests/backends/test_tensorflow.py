@@ -1,15 +1,11 @@
 """The tensorflow adapter, on the real TensorFlow."""
 
-import subprocess
-import sys
-
 import pytest
 
-from convform.adapters.registry import load_adapter, load_adapters
-from convform.adapters.repro import repro_script
+from convform.adapters.registry import load_adapter
 from convform.oracle.notation import parse_case
 from convform.reports.known import load_known_issues
-from convform.suites.search.referee import Referee
+from tests.adapters.rig import reproduced, started
 
 DIRECT = [
     "int64[2,2] Pad(pads=[0,1,2,0],value=9007199254740993) computed=true rerun=values",
@@ -23,6 +19,8 @@ DIRECT = [
     "float32[1,2,5] AveragePool(kernel=[2],strides=[2],auto_pad=SAME_UPPER) rerun=shapes gradients=[x]",
     "float32[1,2,7,3] MaxPool(kernel=[3,2],strides=[2,1],pads=[2,0,1,1]) static=true",
     "float32[1,1,4] Pad(pads=[0,0,1,0,0,2],mode=reflect) Conv(kernel=[2],bias=true) runtime=[weights]",
+    "float32[1,2,4,3] Conv(kernel=[2,1],filters=3) Mul(by_channel=[2.0,-1.0,4.0])",
+    "float32[1,2,3] Mul(factors=[[2.0,-1.0,4.0]])",
 ]
 COMPOSED = [
     "float32[4] Pad(pads=[-1,2],mode=reflect)",
@@ -40,9 +38,8 @@ UNSUPPORTED = [
 
 @pytest.fixture(scope="module")
 def referee():
-    referee = Referee(load_adapter("tensorflow"))
-    yield referee
-    referee.worker.stop()
+    with started("tensorflow") as referee:
+        yield referee
 
 
 @pytest.mark.parametrize("execution", ["eager", "graph"])
@@ -73,9 +70,7 @@ def test_a_known_issue_covers_its_witness(referee, issue):
 
 
 @pytest.mark.parametrize(("onednn", "status"), [("on", 1), ("off", 0)])
-def test_a_repro_script_keeps_the_onednn_option(referee, tmp_path, onednn, status):
-    [adapter] = load_adapters(["tensorflow"], [f"onednn={onednn}"])
-    expectation = referee.trial(parse_case("float32[0,1,3,3] Conv(kernel=[2,2])")).expectation
-    script = tmp_path / "repro.py"
-    script.write_text(repro_script(adapter, expectation, ""))
-    assert subprocess.run([sys.executable, script], check=False).returncode == status
+def test_a_repro_script_keeps_the_onednn_option(tmp_path, onednn, status):
+    with started("tensorflow", f"onednn={onednn}") as referee:
+        trial = referee.prepared(parse_case("float32[0,1,3,3] Conv(kernel=[2,2])"))
+    assert reproduced(trial, tmp_path).returncode == status

@@ -1,17 +1,15 @@
 """torch.compile and torch's ONNX exporter, for real, and the torch family's known issues."""
 
-import subprocess
-import sys
-
 import pytest
 
 from convform.adapters.base import BackendError
 from convform.adapters.process import Worker
 from convform.adapters.registry import load_adapter
-from convform.adapters.repro import repro_script
+from convform.cli import main
 from convform.oracle.notation import parse_case
 from convform.reports.known import load_known_issues
 from convform.suites.search.referee import Referee
+from tests.adapters.rig import reproduced
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +58,7 @@ def test_a_fault_that_eager_torch_lacks_is_found_and_reproduced(trial, backend, 
     assert trial("torch", issue.witness).verdict.kind == "pass"
     failed = trial(backend, issue.witness)
     assert issue.covers(failed.verdict.kind, failed.features)
-    script = tmp_path / "repro.py"
-    script.write_text(repro_script(load_adapter(backend), failed.expectation, ""))
-    result = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    result = reproduced(failed, tmp_path)
     assert (result.returncode, "wrong value" in result.stdout) == (1, True), result
 
 
@@ -75,6 +71,11 @@ def test_eager_is_never_taken_for_compiled(monkeypatch):
     monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")
     with pytest.raises(BackendError, match="ran eagerly"):
         Worker(load_adapter("torch-compile")).describe()
+
+
+def test_listing_compiles_nothing(monkeypatch):
+    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")  # which any attempt to compile would report
+    assert main(["backends", "torch-compile"]) == 0
 
 
 def test_the_cuda_issues_show_on_the_cpu(trial):

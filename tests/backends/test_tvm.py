@@ -1,18 +1,13 @@
 """The tvm and tvm-onnx adapters, on the real TVM."""
 
-import subprocess
-import sys
-
 import pytest
 
-from convform.adapters.registry import load_adapter
-from convform.adapters.repro import repro_script
 from convform.adapters.tvm import Tvm
 from convform.oracle.notation import parse_case
 from convform.oracle.problem import Problem
 from convform.reports.known import load_known_issues
 from convform.suites.search.chunks import Chunk
-from convform.suites.search.referee import Referee
+from tests.adapters.rig import reproduced, started
 
 DTYPES = ("float32", "float64", "float16", "bfloat16", "int8")
 TRANSPOSE = "[1,2,4,3] ConvTranspose(kernel=[3,2],strides=[2,2],pads=[1,0,2,1],filters=2,bias=true)"
@@ -29,10 +24,8 @@ RIGHT = [
 
 @pytest.fixture(scope="module")
 def referees():
-    started = {name: Referee(load_adapter(name)) for name in ("tvm", "tvm-onnx")}
-    yield started
-    for referee in started.values():
-        referee.worker.stop()
+    with started("tvm") as own, started("tvm-onnx") as imported:
+        yield {"tvm": own, "tvm-onnx": imported}
 
 
 @pytest.mark.parametrize("text", RIGHT)
@@ -82,6 +75,4 @@ def test_witnesses_show_their_issues(referees, name):
     ],
 )
 def test_repro_script(referees, name, text, status, tmp_path):
-    script = tmp_path / "repro.py"
-    script.write_text(repro_script(referees[name].adapter, referees[name].trial(parse_case(text)).expectation, ""))
-    assert subprocess.run([sys.executable, script], capture_output=True).returncode == status
+    assert reproduced(referees[name].trial(parse_case(text)), tmp_path).returncode == status

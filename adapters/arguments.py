@@ -13,6 +13,7 @@ from ..oracle.operators.pad import flat_pads, normalised_axes
 from ..oracle.problem import Problem, Step
 from ..oracle.rules import ERROR, RULES
 from .base import Unsupported
+from .windows import lengthening, unsigned_pads
 
 FUNCTIONS = {op: re.sub(r"(?<=[a-z])(?=[A-Z])", "_", op).lower() for op in ops.OPERATORS}
 FUNCTIONS |= {"Slice": "crop", "Col2Im": "col2im"}
@@ -122,10 +123,9 @@ def _with_explicit_pads(node: ops.WindowOperator, step: Step, problem: Problem) 
     if isinstance(node, ops.Conv) and node.input_dilations:
         shape = node.parts(shape, context)[0].output_shape_of(shape, context)
     axes = node.axes(shape, context)
-    plain = replace(node, auto_pad="NOTSET", pads=flat_pads([(axis.begin, max(axis.end, 0)) for axis in axes]))
+    plain = replace(node, auto_pad="NOTSET", pads=unsigned_pads(axes))
     if isinstance(plain, ops.SlidingPool):
         return replace(plain, ceil_mode=False)
     if isinstance(plain, ops.ConvTranspose):
-        extras = zip(plain.output_padding or (0,) * len(axes), axes, strict=True)
-        return replace(plain, output_shape=(), output_padding=tuple(old - min(axis.end, 0) for old, axis in extras))
+        return replace(plain, output_shape=(), output_padding=lengthening(plain, axes))
     return plain

@@ -9,9 +9,10 @@ from typing import Any
 from ..oracle.notation import case_json
 from ..oracle.problem import Problem
 from ..oracle.spelling import choose
-from .base import COMMON_OPTIONS, GUEST, BackendError, Option, Program, Unsupported
-from .calls import FUNCTIONS, attributes_of, bind, tensors_of
+from .arguments import FUNCTIONS, attributes_of, bind, tensors_of
+from .base import GUEST, BackendError, Program, Unsupported
 from .declared import DECLARATIONS, Declared
+from .options import COMMON_OPTIONS, Option
 from .process import Worker
 
 
@@ -19,7 +20,6 @@ class Exec(Declared):
     driver = GUEST / "exec_driver.py"
 
     def __init__(self, command: str) -> None:
-        self._own_options: dict[str, Option] = {}
         super().__init__()
         self.name = f"exec:{command}"
         self.options |= {"command": _checked(command), "folder": os.getcwd()}
@@ -31,13 +31,10 @@ class Exec(Declared):
         except ValueError as error:
             raise BackendError(f"{source}: {error}") from None
         if isinstance(options := declared.get("options"), dict):
-            self._own_options = {key: Option(str(options[key]), "") for key in options if key not in COMMON_OPTIONS}
+            self.own_options = {key: Option(str(options[key]), "") for key in options if key not in COMMON_OPTIONS}
         self.declare(declared, source)
         self.name, self.gradients = str(declared.get("name", self.name)), bool(declared.get("gradients"))
         self.operators = tuple(self._takes)
-
-    def all_options(self) -> dict[str, Option]:
-        return super().all_options() | self._own_options
 
     def translate(self, problem: Problem) -> Program:
         self.require_declared(problem)

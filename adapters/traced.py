@@ -1,24 +1,23 @@
 """What JAX's and TensorFlow's programs share: an order of axes, constants, slicing, and pads in pairs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from ..oracle import operators as ops
 from ..oracle.context import require_length
-from ..oracle.dtypes import as_bits
 from ..oracle.problem import Problem
 from .base import Program, Unsupported
-from .script import Name, Script, call
+from .script import Name, Script, Writers, call, with_constants, write_mul
+from .windows import Pairs, pad_pairs
 
 Entry = TypeVar("Entry")
-Pairs = list[tuple[int, int]]
 
 _ARGUMENTS = {"w": "weights", "b": "bias", "value": "value"}
 
 
 class TracedScript(Script):
-    """`library` has `transpose` and `stack`. With `channels_last`, the nodes run between two transpositions."""
+    """`library` is the name of jnp or tf. With `channels_last`, the nodes run between two transpositions."""
 
     def __init__(self, problem: Problem, library: str, *, channels_last: bool) -> None:
         super().__init__(problem)
@@ -43,33 +42,29 @@ class TracedScript(Script):
         value = self.operand("value")
         return Name(f"{self.library}.stack([{value}, {value}])[1]") if value and self.problem.case.computed else value
 
-    def crop(self, pairs: Sequence[tuple[int, int]]) -> None:
-        """Index away the negative ones among the pads of every axis."""
+    def factors(self) -> Name | None:
+        factors = super().factors()
+        if not self.channels_last:
+            return factors
+        if getattr(self.node, "by_channel", ()):
+            return call(f"{self.library}.reshape", factors, [-1])
+        return Name(f"{factors}[..., None]")
+
+    def apply_negative_pads(self, pairs: Pairs) -> None:
+        """`pairs` are the pads of every axis, in the program's order."""
         if any(min(pair) < 0 for pair in pairs):
-            cuts = [f"{max(-begin, 0) or ''}:{min(end, 0) or ''}" for begin, end in pairs]
-            self.assign(f"{self.y}[{', '.join(cuts)}]")
+            self.index([(max(-begin, 0), max(-end, 0)) for begin, end in pairs])
 
-    def traced_program(self, writers: Mapping[str, Callable[[Any, Any], None]]) -> Program:
-        """Operands that the case does not give at run time move from the inputs to the code's `constants`."""
-        case, remaining = self.problem.case, list(self.problem.case.nodes)
+    def finish(self) -> None:
+        rank = len(self.problem.shapes[-1])
+        for name in self.node.outputs() if self.channels_last else ():
+            self.line(f"{name} = {self.transposed(Name(name), [0, rank - 1, *range(1, rank - 1)])}")
 
-        def write(node: ops.Operator, _: Script) -> None:
-            writers[node.op](node, self)
-            remaining.pop()
-            if self.channels_last and not remaining:
-                rank = len(self.problem.shapes[-1])
-                for name in node.outputs():
-                    self.line(f"{name} = {self.transposed(Name(name), [0, rank - 1, *range(1, rank - 1)])}")
-
-        program = self.program(dict.fromkeys(writers, write))
+    def program(self, writers: Writers, *, literals: tuple[str, ...] = ()) -> Program:
+        case = self.problem.case
         runtime = (*case.runtime, *["value"] * case.computed)
-        inputs = {
-            name: array
-            for name, array in program.inputs.items()
-            if name in ("x", "dy") or _ARGUMENTS.get(name.rstrip("0123456789")) in runtime
-        }
-        constants = {name: as_bits(array) for name, array in program.inputs.items() if name not in inputs}
-        return replace(program, code=program.code | {"constants": constants}, inputs=inputs)
+        program = super().program(writers, literals=literals)
+        return with_constants(program, lambda role: role in ("x", "dy") or _ARGUMENTS.get(role) in runtime)
 
 
 def window_padding(node: ops.WindowOperator, script: TracedScript, names: Mapping[str, str]) -> str | Pairs:
@@ -78,7 +73,7 @@ def window_padding(node: ops.WindowOperator, script: TracedScript, names: Mappin
     An invalid node goes through as it is, for the backend to refuse.
     """
     if getattr(node, "ceil_mode", False) and not script.problem.invalid:
-        axes = node.axes(script.shape, script.context)
+        axes = script.axes(node)
         floored = node.slide(script.shape, script.context)
         if [axis.length for axis in axes] != [axis.length for axis in floored]:
             script.composed = True
@@ -89,18 +84,8 @@ def window_padding(node: ops.WindowOperator, script: TracedScript, names: Mappin
         require_length("pads", pads, 2 * rank)
         return list(zip(pads[:rank], pads[rank:], strict=True))
     if node.auto_pad.startswith("SAME") and node.auto_pad not in names:
-        return resolved_pads(node, script)
+        return pad_pairs(script.axes(node))
     return names.get(node.auto_pad, node.auto_pad)
-
-
-def resolved_pads(node: ops.WindowOperator, script: TracedScript) -> Pairs:
-    return [(axis.begin, axis.end) for axis in node.axes(script.shape, script.context)]
-
-
-def steps(node: ops.WindowOperator) -> tuple[list[int], list[int]]:
-    """Strides and dilations, written out."""
-    ones = [1] * len(node.kernel)
-    return list(node.strides or ones), list(node.dilations or ones)
 
 
 def pad_and_crop(node: ops.Pad, script: TracedScript, pad: Callable[[Pairs], None]) -> None:
@@ -112,11 +97,11 @@ def pad_and_crop(node: ops.Pad, script: TracedScript, pad: Callable[[Pairs], Non
     script.composed = True
     extensions = [(max(begin, 0), max(end, 0)) for begin, end in pairs]
     if node.mode == "wrap":
-        script.crop(pairs)
+        script.apply_negative_pads(pairs)
         pad(extensions)
     else:
         pad(extensions)
-        script.crop(pairs)
+        script.apply_negative_pads(pairs)
 
 
 def require_plain(node: ops.Operator) -> None:
@@ -126,12 +111,23 @@ def require_plain(node: ops.Operator) -> None:
             raise Unsupported(f"it has no {name}")
 
 
-def write_slice(node: ops.Slice, script: TracedScript) -> None:
+def common_writers(maximum: str, mean: str) -> Writers:
+    """Those that differ only in the names of the library's reductions."""
+    return {
+        "Slice": _slice,
+        "Mul": write_mul,
+        "GlobalMaxPool": partial(_global_pool, maximum),
+        "GlobalAveragePool": partial(_global_pool, mean),
+    }
+
+
+def _slice(node: ops.Slice, script: TracedScript) -> None:
     (crop,) = node.parts(script.shape, script.context)
     assert isinstance(crop, ops.Pad)
     crop.output_shape_of(script.shape, script.context)  # indexing would forgive an invalid crop
-    script.crop(script.ordered(crop.pairs(len(script.shape), script.context)))
+    script.apply_negative_pads(script.ordered(crop.pairs(len(script.shape), script.context)))
 
 
-def write_mul(node: ops.Mul, script: TracedScript) -> None:
-    script.assign(f"{script.y} * {script.operand('factors')}{'[..., None]' * script.channels_last}")
+def _global_pool(function: str, node: ops.Operator, script: TracedScript) -> None:
+    node.output_shape_of(script.shape, script.context)  # a reduction would forgive an invalid input
+    script.assign(call(function, script.y, script.spatial_axes(), keepdims=True))
