@@ -62,9 +62,10 @@ class Window:
         pads = self.pads or (0, 0) * rank
         require_length("pads", pads, 2 * rank)
         require_name("auto_pad", self.auto_pad, AUTO_PADS)
-        for name, values in (("kernel", self.kernel), ("strides", strides), ("dilations", dilations)):
-            require_length(name, values, rank)
-            require_positive(name, values)
+        if len(strides) != rank or len(dilations) != rank or min(*self.kernel, *strides, *dilations) < 1:
+            for name, values in (("kernel", self.kernel), ("strides", strides), ("dilations", dilations)):
+                require_length(name, values, rank)
+                require_positive(name, values)
         if self.pads and self.auto_pad != "NOTSET":
             context.reading("pads-with-auto-pad", f"pads={list(pads)} and auto_pad={self.auto_pad}")
         if min(pads) < 0:
@@ -82,8 +83,8 @@ class Window:
         """
         axes = self.declared_axes(shape, context)
         if self.auto_pad.startswith("SAME"):
-            return tuple(_same(axis, self.auto_pad, context) for axis in axes)
-        return tuple(_explicit(axis, self.auto_pad, ceil_mode, must_drop, context) for axis in axes)
+            return tuple([_same(axis, self.auto_pad, context) for axis in axes])
+        return tuple([_explicit(axis, self.auto_pad, ceil_mode, must_drop, context) for axis in axes])
 
     def transpose(
         self, shape: Shape, context: Context, *, output_padding: Shape = (), output_shape: Shape = ()

@@ -77,12 +77,17 @@ def margins_adjoint(dy: Array, shape: Shape, margins: Sequence[Margin], mode: st
     """Each element of the input collects `dy` over its copies. One that was cropped gets `fill`."""
     grown, trim = _stages(margins)
     sources, targets = _survivors(grown)
-    if borders := list(_borders(grown, targets, mode)):
-        given, dy = dy, np.zeros([margin.length for margin in grown], dy.dtype)
+    borders, lengths = list(_borders(grown, targets, mode)), tuple([margin.length for margin in grown])
+    if lengths != dy.shape:
+        given, dy = dy, np.zeros(lengths, dy.dtype)
         dy[trim] = given
+    elif borders:
+        dy = dy.copy()
     for lead, border, originals in reversed(borders):
         for position, original in enumerate(originals, border.start):
             dy[(*lead, original)] += dy[(*lead, position)]
+    if borders and dy[targets].shape == shape:
+        return dy[targets]
     dx = np.full(shape, fill, dy.dtype)
     dx[sources] = dy[targets]
     return dx

@@ -1,14 +1,13 @@
 """A case as an ONNX model."""
 
-from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto, helper, numpy_helper
 
 from .dtypes import Array, dtype_name
-from .onnx_schema import INPUTS, attributes, element_type, input_dtypes, integer_inputs, why_inexpressible
+from .onnx_schema import INPUTS, attributes, demands, element_type, input_dtypes, integer_inputs, why_unmet
 from .problem import Problem
 
 _ARGUMENTS = {"b": "bias", "value": "value"}
@@ -24,7 +23,7 @@ def require_expressible(problem: Problem) -> None:
     if case.gradients:
         raise Inexpressible("ONNX has no gradients")
     for node in case.nodes:
-        if reason := why_inexpressible(node, case.dtype, case.opset):
+        if reason := why_unmet(demands(node, case.dtype), case.opset):
             raise Inexpressible(reason)
     if case.computed and (case.opset < 11 or case.dtype not in input_dtypes("Mul", case.opset)):
         raise Inexpressible(f"ONNX opset {case.opset} cannot compute a {case.dtype} pad value")
@@ -62,7 +61,7 @@ def to_onnx(problem: Problem) -> tuple[ModelProto, dict[str, Array]]:
             _add_attribute(proto, name, value)
         current = outputs[0]
     for name, dtype in problem.outputs.items():
-        _declare(model.graph.output.add(name=name), dtype, [None] * len(problem.shapes[-1]))
+        model.graph.output.append(_declaration(name, dtype, (None,) * len(problem.shapes[-1])))
     return model, builder.feeds
 
 
@@ -74,7 +73,7 @@ class _Builder:
     def feed(self, name: str, array: Array, *, varies: bool = False) -> str:
         symbolic = varies and self.dynamic and array.ndim > 2
         dims = [f"{name}_{axis}" if symbolic and axis != 1 else size for axis, size in enumerate(array.shape)]
-        _declare(self.graph.input.add(name=name), dtype_name(array.dtype), dims)
+        self.graph.input.append(_declaration(name, dtype_name(array.dtype), tuple(dims)))
         self.feeds[name] = array
         return name
 
@@ -96,18 +95,25 @@ class _Builder:
 
 
 def _add_attribute(node: NodeProto, name: str, value: Any) -> None:
-    if isinstance(value, tuple):  # by far the commonest, and slow to infer
+    if isinstance(value, tuple):  # the helper is slow to infer a type
         node.attribute.add(name=name, ints=value, type=AttributeProto.INTS)
+    elif isinstance(value, int):
+        node.attribute.add(name=name, i=int(value), type=AttributeProto.INT)
+    elif isinstance(value, str):
+        node.attribute.add(name=name, s=value.encode(), type=AttributeProto.STRING)
     else:
         node.attribute.append(helper.make_attribute(name, value))
 
 
-def _declare(info: ValueInfoProto, dtype: str, dims: Sequence[int | str | None]) -> None:
+@lru_cache(maxsize=2**14)
+def _declaration(name: str, dtype: str, dims: tuple[int | str | None, ...]) -> ValueInfoProto:
+    info = ValueInfoProto(name=name)
     tensor = info.type.tensor_type
     tensor.elem_type = element_type(dtype)
     tensor.shape.SetInParent()
     for size in dims:
         tensor.shape.dim.add(**({} if size is None else {"dim_param" if isinstance(size, str) else "dim_value": size}))
+    return info
 
 
 @cache

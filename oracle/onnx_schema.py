@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import TensorProto, defs, helper
@@ -67,16 +67,13 @@ def _attribute_fields(op: str) -> dict[str, str]:
 
 def attributes(node: Operator, opset: int, *, explicit: bool = False) -> dict[str, Any]:
     """The node's ONNX attributes. `explicit` writes out each default that the opset has."""
-    values = stated(node)
-    if explicit:
-        values = _written_defaults(node) | values
-    elif hasattr(node, "filters"):
-        del values["kernel"]  # the weights tell it
-    names = _attribute_fields(node.op)
+    given, names, known = stated(node), _attribute_fields(node.op), attribute_names(node.op, opset)
+    if hasattr(node, "filters") and not explicit:
+        del given["kernel"]  # the weights tell it
     written = {
         names[field]: value
-        for field, value in values.items()
-        if field in names and (names[field] in attribute_names(node.op, opset) or field in stated(node))
+        for field, value in (_written_defaults(node) | given if explicit else given).items()
+        if field in names and (field in given or names[field] in known)
     }
     if opset == 1 and "p" in written:
         written["p"] = float(written["p"])
@@ -123,18 +120,36 @@ def _slice_bounds(node: Slice) -> dict[str, Shape]:
     return {"starts": node.crops[:rank], "ends": ends, "axes": tuple(range(2, 2 + rank))}
 
 
-def why_inexpressible(node: Operator, dtype: str, opset: int) -> str:
-    """What keeps the opset from stating this node; empty if nothing does."""
-    if dtype not in input_dtypes(node.op, opset):
-        return f"ONNX opset {opset} has no {node.op}" + (f" for {dtype}" if _exists(node.op, opset) else "")
+class Demands(NamedTuple):
+    """What a node asks of an opset. Few nodes differ in it, so the answers are cached."""
+
+    op: str
+    dtype: str
+    fields: tuple[str, ...]  # those that are stated
+    late_arrivals: tuple[tuple[str, float], ...]
+    fractional_p: bool
+
+
+def demands(node: Operator, dtype: str) -> Demands:
     values = stated(node)
-    names = _attribute_fields(node.op)
-    missing = [field for field in values if field in _BEYOND_ONNX]
-    missing += [field for field in values if field in names and names[field] not in attribute_names(node.op, opset)]
-    missing += [what for what, first_opset in _late_arrivals(node, dtype) if opset < first_opset]
-    if "p" in values and opset > 1 and not isinstance(values["p"], int):
+    late = tuple(_late_arrivals(node, dtype))
+    return Demands(node.op, dtype, tuple(values), late, not isinstance(values.get("p", 2), int))
+
+
+@cache
+def why_unmet(wanted: Demands, opset: int) -> str:
+    """What keeps the opset from stating the node; empty if nothing does."""
+    op, names = wanted.op, _attribute_fields(wanted.op)
+    if wanted.dtype not in input_dtypes(op, opset):
+        return f"ONNX opset {opset} has no {op}" + (f" for {wanted.dtype}" if _exists(op, opset) else "")
+    missing = [field for field in wanted.fields if field in _BEYOND_ONNX]
+    missing += [field for field in wanted.fields if field in names and names[field] not in attribute_names(op, opset)]
+    missing += [what for what, first_opset in wanted.late_arrivals if opset < first_opset]
+    if issubclass(OPERATORS[op], WindowOperator) and {"dilations", "auto_pad"} & {*wanted.fields} - {*names}:
+        missing.append("dilations or auto_pad")
+    if wanted.fractional_p and opset > 1:
         missing.append("p that is not an integer")
-    return f"ONNX opset {opset} has no {node.op} with {missing[0]}" if missing else ""
+    return f"ONNX opset {opset} has no {op} with {missing[0]}" if missing else ""
 
 
 def _late_arrivals(node: Operator, dtype: str) -> Iterator[tuple[str, float]]:
@@ -143,10 +158,6 @@ def _late_arrivals(node: Operator, dtype: str) -> Iterator[tuple[str, float]]:
         yield "indices", 8
     if node.op == "Mul":
         yield "broadcasting", 7
-    if isinstance(node, WindowOperator) and any(
-        field in stated(node) and field not in _attribute_fields(node.op) for field in ("dilations", "auto_pad")
-    ):
-        yield "dilations or auto_pad", inf
     if isinstance(node, Pad):
         yield f"mode {node.mode}", {"wrap": 19, "symmetric": inf}.get(node.mode, 1)
         if node.axes:

@@ -57,7 +57,8 @@ def summed(
         return _integer_sum(context, add_up, factors, None if bias is None else offset, divisor)
     with np.errstate(all="ignore"):
         special = None
-        if not all(np.isfinite(array).all() for array in (*factors, offset)):
+        is_plain = not weights and context.arithmetic is None  # no product to make NaN of padding, and no bound
+        if not is_plain and not all(np.isfinite(array).all() for array in (*factors, offset)):
             special = _nonfinite_terms(add_up, factors) + np.where(np.isfinite(offset), 0, offset)
             *factors, offset = (np.where(np.isfinite(array), array, 0) for array in (*factors, offset))
         total = add_up(*factors)

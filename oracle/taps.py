@@ -1,9 +1,9 @@
 """Which element each tap of each window reads. Gathering by it is every forward pass; scattering, every adjoint."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -12,39 +12,48 @@ from .geometry import Axis, ceil_div
 
 _OUTSIDE = -(2**31)  # stays negative when the other axes' offsets are added
 _BLOCK = 2**18  # gathered elements held at once
+_LEAST_WINDOWS = 256  # in a block, so that matrix products stay efficient
 
 
-@dataclass(frozen=True)
 class Taps:
-    index: Array  # [tap, window]: a flat position in one input plane, or -1 where there is no real element
-    sizes: Shape  # of an input plane
-    lengths: Shape  # of an output plane
+    def __init__(self, tables: Sequence[Array], sizes: Shape) -> None:
+        """Each axis has a table [tap, window] of positions, which are negative where there is no real element."""
+        self._tables, self.sizes = tables, sizes  # of an input plane
+        self.kernel, self.lengths = zip(*[table.shape for table in tables], strict=True)  # of an output plane
+        self.per_window, self.windows = prod(self.kernel), prod(self.lengths)
 
     @classmethod
     def sliding(cls, axes: Sequence[Axis]) -> "Taps":
-        return cls._crossed([_sliding_positions(axis) for axis in axes], tuple(axis.size for axis in axes))
+        kind = _InOrder if _reads_in_order(axes) else Taps
+        return kind([_sliding_positions(axis) for axis in axes], tuple([axis.size for axis in axes]))
 
     @classmethod
     def adaptive(cls, sizes: Shape, lengths: Shape) -> "Taps":
         """Window `i` of `m` over `n` elements covers `[floor(i * n / m), ceil((i + 1) * n / m))`."""
-        return cls._crossed(list(map(_adaptive_positions, sizes, lengths)), sizes)
+        return cls(list(map(_adaptive_positions, sizes, lengths)), sizes)
 
-    @classmethod
-    def _crossed(cls, tables: Sequence[Array], sizes: Shape) -> "Taps":
-        index = tables[0]
-        for table, size in zip(tables[1:], sizes[1:], strict=True):
+    def every(self, steps: Shape) -> "Taps":
+        """These taps, without those that fall between the multiples of each axis's step."""
+        tables = [np.where(table % step, _OUTSIDE, table) for table, step in zip(self._tables, steps, strict=True)]
+        return Taps(tables, self.sizes)
+
+    @cached_property
+    def index(self) -> Array:
+        """[tap, window]: a flat position in one input plane, or -1 where there is no real element."""
+        return self._index_of_rows(slice(None))
+
+    def _index_of_rows(self, rows: slice) -> Array:
+        """The same, for the windows at some positions of the first axis."""
+        index = self._tables[0][:, rows]
+        for table, size in zip(self._tables[1:], self.sizes[1:], strict=True):
             crossed = index[:, None, :, None] * size + table[:, None, :]
             index = crossed.reshape(len(index) * len(table), index.shape[1] * table.shape[1])
-        return cls(np.maximum(index, -1), sizes, tuple(table.shape[1] for table in tables))
+        return np.maximum(index, -1)
 
-    @property
+    @cached_property
     def counts(self) -> Array:
         """The number of real elements in each window."""
-        return np.asarray((self.index >= 0).sum(axis=0)).reshape(self.lengths)
-
-    def only(self, real: Array) -> "Taps":
-        """These taps, without those that read where the plane-shaped mask `real` is false."""
-        return replace(self, index=np.where(np.append(real, False)[self.index], self.index, -1))
+        return np.asarray(reduce(np.multiply.outer, [np.add.reduce(table >= 0) for table in self._tables]))
 
     def planes(self, x: Array, fill: object = 0) -> Array:
         """`x` as [batch, channel, position], with `fill` at position -1."""
@@ -53,12 +62,15 @@ class Taps:
         planes[..., -1] = fill
         return planes
 
+    def blank_planes(self, batch: int, channels: int, dtype: np.dtype[Any]) -> Array:
+        return np.zeros((batch, channels, prod(self.sizes) + 1), dtype)
+
     def unflatten(self, planes: Array) -> Array:
         """The inverse of `planes`."""
         return planes[..., :-1].reshape(planes.shape[:2] + self.sizes)
 
     def flatten_output(self, y: Array) -> Array:
-        return y.reshape(*y.shape[:2], self.index.shape[1])
+        return y.reshape(*y.shape[:2], self.windows)
 
     def unflatten_output(self, y: Array) -> Array:
         return y.reshape(y.shape[:2] + self.lengths)
@@ -67,46 +79,92 @@ class Taps:
         """Every window, as [batch, channel, tap, window]."""
         return self.planes(x, fill).take(self.index, axis=2)
 
-    def reduce(self, ufunc: np.ufunc, x: Array, fill: object = 0) -> Array:
+    def gather_blocks(self, x: Array, fill: object = 0) -> Iterator[tuple[slice, slice, Array]]:
+        """The same, in blocks, each after the batch items and the windows that it holds."""
         planes = self.planes(x, fill)
-        y = np.empty((*x.shape[:2], self.index.shape[1]), x.dtype)
-        for items, windows in self.blocks(*x.shape[:2]):
-            ufunc.reduce(planes[items].take(self.index[:, windows], axis=2), axis=2, out=y[items, :, windows])
+        for items, windows, index in self.blocks(*x.shape[:2]):
+            yield items, windows, planes[items].take(index, axis=2)
+
+    def reduce(self, ufunc: np.ufunc, x: Array, fill: object = 0) -> Array:
+        y = np.empty((*x.shape[:2], self.windows), x.dtype)
+        for items, windows, columns in self.gather_blocks(x, fill):
+            ufunc.reduce(columns, axis=2, out=y[items, :, windows])
         return self.unflatten_output(y)
 
     def scatter(self, columns: Array) -> Array:
         """The adjoint of `gather`. A tap axis of length 1 stands for every tap."""
-        planes = np.zeros((*columns.shape[:2], prod(self.sizes) + 1), columns.dtype)
-        for items, windows in self.blocks(*columns.shape[:2]):
-            self.add_into(planes[items], columns[items, :, :, windows], windows)
+        planes = self.blank_planes(*columns.shape[:2], columns.dtype)
+        for items, windows, index in self.blocks(*columns.shape[:2]):
+            add_into(planes[items], index, columns[items, :, :, windows])
         return self.unflatten(planes)
 
     def hand_out(self, shares: Array | float, y: Array) -> Array:
         """Each window's value in `y`, times each tap's share, added to the element that the tap reads."""
         return self.scatter(shares * self.flatten_output(y)[:, :, None])
 
-    def add_into(self, planes: Array, columns: Array, windows: slice) -> None:
-        # Position -1 of a plane is the spare slot of the plane before it.
-        starts = np.arange(0, planes.size, planes.shape[2]).reshape(*planes.shape[:2], 1, 1)
-        targets = starts + self.index[:, windows]
-        if columns.shape != targets.shape:
-            columns = columns.repeat(len(self.index), axis=2)
-        np.add.at(planes.reshape(-1), targets.reshape(-1), columns.reshape(-1))
+    def first(self, chosen: Array) -> Array:
+        """The position that each window's first chosen tap reads, or -1. Both are [batch, channel, tap, window]."""
+        countdown = np.arange(self.per_window, 0, -1, np.min_scalar_type(self.per_window))[:, None]
+        left = (chosen * countdown).max(axis=2, keepdims=True)  # several times as fast as argmax
+        by_countdown = np.concatenate([np.full((1, self.windows), -1), self.index[::-1]])
+        return by_countdown.take(left * np.intp(self.windows) + np.arange(self.windows))
 
-    def blocks(self, batch: int, channels: int) -> Iterator[tuple[slice, slice]]:
-        """Batch items and windows to take together, so that memory stays bounded however large the input."""
-        taps, windows = self.index.shape
-        width = max(_BLOCK // max(channels * taps, 1), 256)
-        items = max(width // max(windows, 1), 1)
-        for item in range(0, batch, items):
-            for window in range(0, windows, width):
-                yield slice(item, item + items), slice(window, window + width)
+    def hand_to(self, positions: Array, y: Array) -> Array:
+        """Each window's value in `y`, added to the element at its one position."""
+        planes = self.blank_planes(*y.shape[:2], y.dtype)
+        add_into(planes, positions, self.flatten_output(y)[:, :, None])
+        return self.unflatten(planes)
+
+    def blocks(self, batch: int, channels: int) -> Iterator[tuple[slice, slice, Array]]:
+        """Batch items and windows to take together, with their index, so that memory stays bounded."""
+        width = max(_BLOCK // max(channels * self.per_window, 1), _LEAST_WINDOWS)
+        row, items = max(prod(self.lengths[1:]), 1), max(width // max(self.windows, 1), 1)
+        rows = max(width // row, 1)
+        for top in range(0, self.lengths[0], rows):
+            index = self.index if rows >= self.lengths[0] else self._index_of_rows(slice(top, top + rows))
+            for start in range(0, index.shape[1], width):
+                part = index[:, start : start + width]
+                windows = slice(top * row + start, top * row + start + part.shape[1])
+                for item in range(0, batch, items):
+                    yield slice(item, item + items), windows, part
+
+
+class _InOrder(Taps):
+    """Taps that read each element once, as it lies in memory, so that gathering copies nothing."""
+
+    def gather(self, x: Array, fill: object = 0) -> Array:
+        return x.reshape(*x.shape[:2], self.per_window, self.windows)
+
+    def gather_blocks(self, x: Array, fill: object = 0) -> Iterator[tuple[slice, slice, Array]]:
+        if x.size:
+            yield slice(None), slice(None), self.gather(x)
+
+
+def _reads_in_order(axes: Sequence[Axis]) -> bool:
+    """Whether the window is the whole plane, or the windows are the plane's elements."""
+    whole = all(axis.kernel == axis.size for axis in axes)
+    return (whole or all(axis.kernel == 1 for axis in axes)) and all(map(_tiles, axes))
+
+
+def _tiles(axis: Axis) -> bool:
+    unpadded = axis.begin == axis.end == axis.overhang == 0
+    return unpadded and axis.dilation == 1 and axis.kernel * axis.length == axis.size
+
+
+def add_into(planes: Array, index: Array, columns: Array) -> None:
+    """Add [batch, channel, tap, window] at the positions in `index`."""
+    # Position -1 of a plane is the spare slot of the plane before it.
+    targets = np.arange(0, planes.size, planes.shape[2]).reshape(*planes.shape[:2], 1, 1) + index
+    if columns.shape != targets.shape:
+        columns = columns.repeat(targets.shape[2], axis=2)
+    np.add.at(planes.reshape(-1), targets.reshape(-1), columns.reshape(-1))
 
 
 def padded_counts(axes: Sequence[Axis]) -> Array:
     """The number of taps of each window that fall on the input or on its declared pads."""
-    widened = (Axis(axis.begin + axis.size + axis.end, *axis[1:4], 0, 0, axis.length) for axis in axes)
-    return np.asarray(reduce(np.multiply.outer, [(_sliding_positions(axis) >= 0).sum(axis=0) for axis in widened]))
+    return Taps.sliding(
+        [Axis(axis.begin + axis.size + axis.end, *axis[1:4], 0, 0, axis.length) for axis in axes]
+    ).counts
 
 
 def unchecked_windows(axes: Sequence[Axis]) -> Array | None:

@@ -1,6 +1,6 @@
 """What every operator provides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
 from math import prod
 from typing import Any, ClassVar, Self, TypedDict, Unpack
@@ -24,6 +24,9 @@ class Conventions(TypedDict, total=False):
     dialect: str  # onnx (the default), torch, xla or tensorflow
     readings: Mapping[str, str]  # rule -> reading, in place of the dialect's default
     opset: int
+
+
+_CONVENTIONS = tuple(Conventions.__annotations__)
 
 
 class WindowOptions(Conventions, total=False):
@@ -158,7 +161,7 @@ def output_shape(node: Operator, shape: Sequence[int], **conventions: Unpack[Con
 
 def at_least_empty(shape: Shape) -> Shape:
     """A shape that can be allocated, although invalid attributes may have made its sizes negative."""
-    return tuple(max(size, 0) for size in shape)
+    return shape if min(shape, default=0) >= 0 else tuple(max(size, 0) for size in shape)
 
 
 def require_shape(name: str, array: Array, *shapes: Shape) -> None:
@@ -204,14 +207,13 @@ class Call:
         self, operator: type[Operator], x: Array, operands: Mapping[str, Array | None], /, **keywords: Any
     ) -> None:
         x = np.asarray(x)
-        conventions = {name: keywords.pop(name) for name in Conventions.__annotations__ if name in keywords}
-        defaults = {field.name: field.default for field in fields(operator)}
+        conventions = {name: keywords.pop(name) for name in _CONVENTIONS if name in keywords}
         attributes = {name: _plain(value) for name, value in keywords.items() if value is not None}
-        if unknown := attributes.keys() - defaults.keys():
-            raise TypeError(f"{operator.__name__} has no attribute {min(unknown)!r}; it has {', '.join(defaults)}.")
-        if missing := [name for name, default in defaults.items() if default is MISSING and name not in attributes]:
-            raise InvalidArgument("attribute-length", f"{operator.__name__} without {missing[0]}")
-        self.node, self.dtype = operator(**attributes), x.dtype
+        try:
+            self.node, self.dtype = operator(**attributes), x.dtype
+        except TypeError:
+            _explain_attributes(operator, attributes)
+            raise
         self.operands = {name: np.asarray(array) for name, array in operands.items() if array is not None}
         self.tape = Tape(x, Context(dtype=dtype_name(x.dtype), **conventions))
         self.tape.run(self.node, self.operands)
@@ -230,8 +232,18 @@ class Call:
             return {name: self.tape.gradient(dy, name, self.operands).value.astype(self.dtype) for name in names}
 
 
+def _explain_attributes(operator: type[Operator], given: Collection[str]) -> None:
+    defaults = {field.name: field.default for field in fields(operator)}
+    if unknown := set(given) - defaults.keys():
+        raise TypeError(f"{operator.__name__} has no attribute {min(unknown)!r}; it has {', '.join(defaults)}.")
+    if missing := [name for name, default in defaults.items() if default is MISSING and name not in given]:
+        raise InvalidArgument("attribute-length", f"{operator.__name__} without {missing[0]}")
+
+
 def _plain(value: Any) -> Any:
     """Lists and arrays as tuples of Python numbers, so that nodes hash and print alike however they were made."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()
-    return tuple(map(_plain, value)) if isinstance(value, list | tuple | range) else value
+    if not isinstance(value, (list, tuple, range)):
+        return value
+    return tuple([entry if type(entry) is int else _plain(entry) for entry in value])

@@ -16,14 +16,14 @@ from .base import Call, Operands, WindowOperator, WindowOptions
 
 def _unfolder(taps: Taps) -> Callable[..., Array]:
     def unfold(image: Array, fill: object = 0) -> Array:
-        return taps.gather(image, fill).reshape(len(image), image.shape[1] * len(taps.index), taps.index.shape[1])
+        return taps.gather(image, fill).reshape(len(image), image.shape[1] * taps.per_window, taps.windows)
 
     return unfold
 
 
 def _folder(taps: Taps) -> Callable[[Array], Array]:
     return lambda columns: taps.scatter(
-        columns.reshape(len(columns), columns.shape[1] // len(taps.index), *taps.index.shape)
+        columns.reshape(len(columns), columns.shape[1] // taps.per_window, taps.per_window, taps.windows)
     )
 
 
@@ -87,7 +87,7 @@ class Col2Im(WindowOperator):
 
 def unfold(x: Array, kernel: Sequence[int], **options: Unpack[WindowOptions]) -> Array:
     """`y[n, c * taps + j, i] = x[n, c, i * stride - begin + j * dilation]`, and 0 in the padding."""
-    return Call(Unfold, x, {}, kernel=kernel, **options).output()
+    return Call(Unfold, x, {}, kernel=kernel, **options).output().copy()  # which may have been a view of x
 
 
 def col2im(x: Array, image: Sequence[int], kernel: Sequence[int], **options: Unpack[WindowOptions]) -> Array:

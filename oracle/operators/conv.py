@@ -14,7 +14,7 @@ from ..dtypes import FLOATS, Array, Shape
 from ..geometry import Axis
 from ..recipes import Data
 from ..sums import summed
-from ..taps import Taps
+from ..taps import Taps, add_into
 from .base import Call, Features, Operands, Operator, WindowOperator, WindowOptions, at_least_empty, require_shape
 from .pad import Pad, flat_pads
 
@@ -23,35 +23,35 @@ _PADDING, _HOLES = "nonfinite-weight-padding", "nonfinite-weight-holes"
 
 def correlate(taps: Taps, group: int, x: Array, w: Array) -> Array:
     """`y[n, m, i] = sum over c, j of x[n, c, tap j of window i] * w[m, c, j]`, `c` within `m`'s group."""
-    planes, kernels = taps.planes(x), _by_group(w, group)
-    y = np.empty((len(x), len(w), taps.index.shape[1]), np.result_type(x, w))
-    for items, windows in taps.blocks(*x.shape[:2]):
-        columns = planes[items].take(taps.index[:, windows], axis=2)
-        products = kernels @ columns.reshape(len(columns), group, kernels.shape[2], -1)
-        y[items, :, windows] = products.reshape(len(columns), len(w), -1)
-    return taps.unflatten_output(y)
+    kernels = _by_group(w, group)
+    y = np.empty((len(x), *kernels.shape[:2], taps.windows), np.result_type(x, w))
+    for items, windows, columns in taps.gather_blocks(x):
+        np.matmul(kernels, columns.reshape(len(columns), group, kernels.shape[2], -1), out=y[items, :, :, windows])
+    return y.reshape(len(x), len(w), *taps.lengths)
 
 
 def spread(taps: Taps, group: int, y: Array, w: Array) -> Array:
     """The adjoint of `correlate` in `x`."""
     rows, kernels = taps.flatten_output(y), _by_group(w, group).swapaxes(1, 2)
-    planes = np.zeros((len(y), group * w.shape[1], prod(taps.sizes) + 1), np.result_type(y, w))
-    for items, windows in taps.blocks(*planes.shape[:2]):
+    planes = taps.blank_planes(len(y), group * w.shape[1], np.result_type(y, w))
+    for items, windows, index in taps.blocks(*planes.shape[:2]):
         block = rows[items, :, windows]
         columns = kernels @ block.reshape(len(block), group, -1, block.shape[2])
-        taps.add_into(planes[items], columns.reshape(len(block), planes.shape[1], -1, block.shape[2]), windows)
+        add_into(planes[items], index, columns.reshape(len(block), planes.shape[1], *index.shape))
     return taps.unflatten(planes)
 
 
-def pair_up(taps: Taps, group: int, kernel: Shape, y: Array, x: Array) -> Array:
+def pair_up(taps: Taps, group: int, y: Array, x: Array) -> Array:
     """The adjoint of `correlate` in `w`."""
-    planes, rows = taps.planes(x), taps.flatten_output(y)
-    w = np.zeros((y.shape[1], x.shape[1] // group, *kernel), np.result_type(x, y))
-    kernels = _by_group(w, group)
-    for items, windows in taps.blocks(*x.shape[:2]):
-        columns, block = planes[items].take(taps.index[:, windows], axis=2), rows[items, :, windows]
-        grouped = (len(block), group, -1, block.shape[2])
-        kernels += (block.reshape(grouped) @ columns.reshape(grouped).swapaxes(2, 3)).sum(axis=0)
+    w = np.zeros((y.shape[1], x.shape[1] // group, *taps.kernel), np.result_type(x, y))
+    rows, kernels = taps.flatten_output(y), _by_group(w, group)
+
+    def side_by_side(block: Array) -> Array:
+        """[group, row, window], with the windows of all batch items."""
+        return np.moveaxis(block, 0, -2).reshape(group, -1, len(block) * block.shape[-1])
+
+    for items, windows, columns in taps.gather_blocks(x):
+        kernels += side_by_side(rows[items, :, windows]) @ side_by_side(columns).swapaxes(1, 2)
     return w
 
 
@@ -131,7 +131,8 @@ class Convolution(WindowOperator):
             return by_channel(grouped.sum(axis=(1 if transposed else 2, 3)), rank)
 
         y = summed(context, add_up, x, w, bias=None if b is None else by_channel(b, rank), per_channel=per_channel)
-        if context.dtype in FLOATS and (nonfinite := 1.0 * ~np.isfinite(w)).any():
+        if context.dtype in FLOATS and not np.isfinite(w).all():
+            nonfinite = 1.0 * ~np.isfinite(w)
             exposed = add_up(np.ones(x.value.shape), nonfinite) < per_channel(nonfinite)
             if exposed.any() and (reading := context.reading(rule)) != "skip":
                 (y.replace if reading == "nan" else y.allow)(exposed, np.nan)
@@ -188,7 +189,7 @@ class Conv(Convolution):
             return _bias_gradient(dy, context)
         taps = self.taps(x.value.shape, context)
         if wrt == "w":
-            return summed(context, partial(pair_up, taps, self.group, self.kernel), dy, _finite(x, context))
+            return summed(context, partial(pair_up, taps, self.group), dy, _finite(x, context))
         return self._weighted(True, taps, _HOLES, dy, operands["w"], None, context)
 
     def features(self, shape: Shape, context: Context) -> Features:
@@ -207,9 +208,7 @@ class _OverHoles(Conv):
     gap_rule: ClassVar[str] = _HOLES
 
     def taps(self, shape: Shape, context: Context) -> Taps:
-        real = np.zeros(shape[2:], bool)
-        real[tuple(slice(None, None, step) for step in self.steps)] = True
-        return super().taps(shape, context).only(real)
+        return super().taps(shape, context).every(self.steps)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -245,7 +244,7 @@ class ConvTranspose(Convolution):
             return _bias_gradient(dy, context)
         taps = self.taps(x.value.shape, context)
         if wrt == "w":
-            return summed(context, lambda y, x: pair_up(taps, self.group, self.kernel, x, y), dy, _finite(x, context))
+            return summed(context, lambda y, x: pair_up(taps, self.group, x, y), dy, _finite(x, context))
         return self._weighted(False, taps, _PADDING, dy, operands["w"], None, context)
 
     def features(self, shape: Shape, context: Context) -> Features:

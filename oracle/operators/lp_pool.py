@@ -53,7 +53,7 @@ class Norm(Pool):
             y = Answer(scale * self._root(total))
             if context.arithmetic is not None:
                 terms = taps.unflatten_output((windows != 0).sum(axis=2))
-                self._bound(y, scale, total, size, terms, len(taps.index), context, context.arithmetic)
+                self._bound(y, scale, total, size, terms, taps.per_window, context, context.arithmetic)
         if signed and self.p % 1:
             # A square root makes NaN of -inf, and a general power makes inf.
             y.ignore(taps.reduce(np.logical_or, np.isneginf(values)))
@@ -106,7 +106,7 @@ class Norm(Pool):
         signed, values = self._keeps_signs(context), widen(x.exact())
         taps = self.taps(values.shape, context)
         if context.arithmetic is not None:
-            self._require_tame(values, signed, len(taps.index), context)
+            self._require_tame(values, signed, taps.per_window, context)
         if self.p == inf:
             dx = _MaximumOver(pool=self).backward(dy, Answer(np.abs(values)), operands, wrt, context)
             return summed(context, np.multiply, dx, np.sign(values), elementwise=True)
@@ -119,7 +119,7 @@ class Norm(Pool):
             else:
                 shares = np.where(windows == 0, 0, np.sign(windows) * (np.abs(windows) / norms) ** (self.p - 1))
         logarithm = self.p * np.abs(np.log(np.abs(norms[norms != 0]))).max(initial=0)
-        roundings = len(taps.index) + 4 * self.p + 8 + logarithm
+        roundings = taps.per_window + 4 * self.p + 8 + logarithm
         dx = summed(
             context, lambda y, share: taps.hand_out(share, y), dy, shares, roundings=roundings, elementwise=True
         )

@@ -26,10 +26,10 @@ class Maximum(Pool):
         return data.values(shape, terms=0)
 
     def forward(self, x: Answer, operands: Operands, context: Context) -> dict[str, Answer]:
-        values, taps = widen(x.exact()), self.taps(x.value.shape, context)
-        y = Answer(taps.reduce(np.maximum, values, _lowest(context)))
+        values, taps = _comparable(x.exact()), self.taps(x.value.shape, context)
+        y = Answer(widen(taps.reduce(np.maximum, values, _lowest(context))))
         if _has_nan(y.value) and (reading := context.reading("max-nan")) != "propagate":
-            poisoned, y.value = np.isnan(y.value), taps.reduce(np.fmax, values, np.nan)
+            poisoned, y.value = np.isnan(y.value), widen(taps.reduce(np.fmax, values, np.nan))
             y.ignore(poisoned & np.isnan(y.value))
             y.value[..., taps.counts == 0] = _lowest(context)
             if reading == "either":
@@ -45,11 +45,12 @@ class Maximum(Pool):
 
     def backward(self, dy: Answer, x: Answer, operands: Operands, wrt: str, context: Context) -> Answer:
         taps = self.taps(x.value.shape, context)
-        winners = _winners(taps, widen(x.exact()), context)
-        dx = summed(context, partial(taps.hand_out, winners & (winners.cumsum(axis=2) == 1)), dy)
-        tied = winners.sum(axis=2, keepdims=True) > 1
-        if tied.any() and context.reading("max-tied-gradient") == "split" and context.arithmetic:
-            return _any_split(dx.value, dy, taps, winners & ~tied, winners & tied, context)
+        winners = _winners(taps, _comparable(x.exact()), context)
+        dx = summed(context, partial(taps.hand_to, taps.first(winners)), dy)
+        if context.arithmetic:
+            tied = winners.sum(axis=2, keepdims=True) > 1
+            if tied.any() and context.reading("max-tied-gradient") == "split":
+                return _any_split(dx.value, dy, taps, winners & ~tied, winners & tied, context)
         return dx
 
     def output_dtype(self, output: str, dtype: str) -> str:
@@ -69,7 +70,7 @@ class IndexedMaximum(Maximum):
         if not self.indices:
             return outputs
         taps = self.taps(x.value.shape, context)
-        winners = _winners(taps, widen(x.value), context)
+        winners = _winners(taps, _comparable(x.value), context)
         numbers = taps.gather(element_numbers(x.value.shape, context, column_major=bool(self.storage_order)), -1)
         first = np.take_along_axis(numbers, winners.argmax(axis=2, keepdims=True), axis=2)
         indices = Answer(taps.unflatten_output(first[:, :, 0]))
@@ -118,7 +119,7 @@ def _winners(taps: Taps, x: Array, context: Context) -> Array:
         x = np.where(np.abs(x) < flushed, 0, x)
     windows = taps.gather(x, _lowest(context))
     winners = windows == np.fmax.reduce(windows, axis=2, keepdims=True)
-    if _has_nan(windows) and (reading := context.reading("max-nan")) != "ignore":
+    if _has_nan(x) and _has_nan(windows) and (reading := context.reading("max-nan")) != "ignore":
         nans = np.isnan(windows)
         winners = nans | (winners if reading == "either" else winners & ~nans.any(axis=2, keepdims=True))
     return np.asarray(winners & (taps.index >= 0))
@@ -133,6 +134,11 @@ def _any_split(dx: Array, dy: Answer, taps: Taps, alone: Array, tied: Array, con
     real = taps.counts > 0
     totals = by_plane(low * real) - by_plane(error), by_plane(high * real) + by_plane(error)
     return Answer(dx, (least, most), totals=totals)
+
+
+def _comparable(x: Array) -> Array:
+    """Comparing loses nothing, so only the types in which NumPy is slow are widened."""
+    return x if x.dtype == np.float32 else widen(x)
 
 
 def _flushed_below(context: Context) -> float:

@@ -5,7 +5,7 @@ from functools import cache
 
 from ...oracle.case import Case
 from ...oracle.dtypes import COMPLEX, FLOATS, INTEGERS, Shape
-from ...oracle.onnx_schema import NEWEST_OPSET, input_dtypes, why_inexpressible
+from ...oracle.onnx_schema import NEWEST_OPSET, Demands, demands, input_dtypes, why_unmet
 from ...oracle.operators import OPERATORS, Operator, Pad
 from .knobs import ANY, Dice, knobs, one_in, pick, weighted
 
@@ -106,7 +106,9 @@ def draw_case(
         "pads": any(op in ("Pad", "Slice", "CenterCropPad", "Col2Im") for op in ops),
     }
     computed = k.computed and has["value"] and dtype in (*FLOATS, *INTEGERS)
-    opset = _opset(nodes, dtype, max(k.opset, 14) if computed else k.opset) if dialect == "onnx" else 22
+    opset = 22
+    if dialect == "onnx":
+        opset = _first_opset(tuple([demands(node, dtype) for node in nodes]), max(k.opset, 14) if computed else k.opset)
     if pad and opset < 11:  # pads and value are still attributes
         has |= {"pads": False, "value": False}
     return Case(
@@ -125,10 +127,11 @@ def draw_case(
     )
 
 
-def _opset(nodes: Sequence[Operator], dtype: str, wanted: int) -> int:
+@cache
+def _first_opset(asked: tuple[Demands, ...], wanted: int) -> int:
     """The first opset from `wanted` up that can state the nodes, or failing that an older one."""
     for opset in (*(opset for opset in _RISING if opset >= wanted), 1):
-        if not any(why_inexpressible(node, dtype, opset) for node in nodes):
+        if not any(why_unmet(each, opset) for each in asked):
             return opset
     return wanted
 

@@ -100,10 +100,8 @@ def test_working_in_blocks_changes_nothing(subject, data):
     problem = data.draw(problems(subject, dtype="float64", recipe="exact", gradients=True))
     whole = values(problem)
 
-    def one_at_a_time(taps, batch, channels):
-        return ((slice(n, n + 1), slice(i, i + 1)) for n in range(batch) for i in range(taps.index.shape[1]))
-
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("convform.oracle.taps.Taps.blocks", one_at_a_time)
+        patch.setattr("convform.oracle.taps._BLOCK", 1)
+        patch.setattr("convform.oracle.taps._LEAST_WINDOWS", data.draw(st.integers(1, 12)))
         for name, array in values(problem).items():
             np.testing.assert_allclose(array, whole[name], atol=1e-12)
