@@ -1,6 +1,6 @@
 """A case: everything about one question to a backend, and no arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .dtypes import Shape
 from .operators import Operator
@@ -34,3 +34,10 @@ class Case:
     def main(self) -> Operator:
         """The first node that computes, or else the first."""
         return next((node for node in self.nodes if not node.moves_only), self.nodes[0])
+
+    def with_nodes(self, nodes: tuple[Operator, ...], shape: Shape) -> "Case":
+        """Other nodes on another input, without the requests for arguments that they lack."""
+        possible = {name for node in nodes for name in node.gradients()}
+        computed = self.computed and any(getattr(node, "value", None) is not None for node in nodes)
+        gradients = tuple(name for name in self.gradients if name in possible)
+        return replace(self, nodes=nodes, shape=shape, gradients=gradients, computed=computed)

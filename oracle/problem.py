@@ -15,7 +15,7 @@ from .dtypes import Array, Shape
 from .errors import UserError
 from .operators import Operator
 from .operators.base import Operands, Tape
-from .recipes import Data
+from .recipes import LARGEST_WEIGHT, Data
 from .reruns import twins, warm_ups
 
 MAX_ELEMENTS = 2**27  # in a tensor, or in one plane's table of taps
@@ -85,8 +85,11 @@ class Problem:
     @cached_property
     def arrays(self) -> Arrays:
         case = self.case
-        weighted = any(hasattr(node, "bias") for node in case.nodes)
-        data = Data(case.recipe, case.seed, case.dtype, self.dialect, self.terms, weighted)
+        weighted = sum(hasattr(node, "bias") for node in case.nodes)
+        # A sum of sums is as long as their product, and each further weight makes its terms larger.
+        lengths = [terms for terms in map(lambda node, shape: node.terms(shape), case.nodes, self.shapes) if terms]
+        terms = prod(lengths) * LARGEST_WEIGHT ** max(weighted - 1, 0) if lengths[1:] else self.terms
+        data = Data(case.recipe, case.seed, case.dtype, self.dialect, terms, weighted > 0)
         x, steps, seen = case.main.input(case.shape, data), [], set[str]()
         for position, (node, shape) in enumerate(zip(case.nodes, self.shapes, strict=False), 1):
             operands = node.operands(shape, data)
@@ -118,6 +121,11 @@ class Problem:
             return list(islice(self._valid(warm_ups(self.case)), 1))
         others = self._valid(twins(self.case)) if self.case.rerun == "twins" else ()
         return list(islice((twin for twin in others if (twin.shapes, twin.rules) == (self.shapes, self.rules)), 4))
+
+    def apart(self) -> list["Problem"]:
+        """Each node of a chain alone, on an input of the shape that it has there."""
+        pairs = zip(self.case.nodes, self.shapes, strict=False) if self.case.nodes[1:] else ()
+        return [Problem(self.case.with_nodes((node,), shape), self.dialect) for node, shape in pairs]
 
     def _valid(self, cases: Iterable[Case]) -> Iterator["Problem"]:
         problems = (Problem(case, self.dialect) for case in cases)

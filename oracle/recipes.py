@@ -33,6 +33,7 @@ RECIPES = {
     "huge": "the type's extremes, and integers that no float holds",
 }
 
+LARGEST_WEIGHT = 8  # in exact data
 _NEXT_NARROWER_BITS = {"float64": 24, "float32": 11, "float16": 8, "bfloat16": 4}
 _WORDS = ("a", "", "pad", "two words", "0", "é", "卷积", "a longer string than the others")
 
@@ -47,7 +48,7 @@ class Data:
         # Integers up to here are exact. Halved, to leave room for a bias and for bad luck.
         whole = 2 ** min(float_format(dtype).bits, 24) if dtype in FLOATS else 2**24
         self._room = (min(whole, integer_range(dtype)[1]) if "int" in dtype else whole) // 2
-        self._largest_weight = max(min(isqrt(self._room // max(terms, 1)) // 2, 8), 1 + (self._room > 8))
+        self._largest_weight = max(min(isqrt(self._room // max(terms, 1)) // 2, LARGEST_WEIGHT), 1 + (self._room > 8))
 
     def uniform(self, shape: Shape) -> Array:
         # NumPy keeps this one method's stream the same from release to release, so stored cases keep their data.

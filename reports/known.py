@@ -69,8 +69,11 @@ class KnownIssue:
             in_range = True
         return in_range and self.backend.lower() in ("", backend.lower())
 
+    def holds_for(self, found: Mapping[str, Any]) -> bool:
+        return any(matches(conditions, found) for conditions in self.when)
+
     def covers(self, kind: str, found: Mapping[str, Any]) -> bool:
-        return kind in self.kinds and any(matches(conditions, found) for conditions in self.when)
+        return kind in self.kinds and self.holds_for(found)
 
 
 def load_known_issues(path: Path, *, may_include: bool = True) -> list[KnownIssue]:

@@ -28,6 +28,7 @@ class ChunkRecord:
     precision: list[tuple[str, str, float]] = field(default_factory=list)  # "Op dtype", measure, value
     swept: tuple[str, str, int, int] | None = None  # operator, bounds, cases here, cases in all
     replayed: dict[str, dict[str, str]] = field(default_factory=dict)
+    witnesses: list[tuple[str, int]] = field(default_factory=list)  # outcome, identity
     fixed: list[str] = field(default_factory=list)
 
 
@@ -50,6 +51,7 @@ class Tally:
                 "seconds": round(seconds + before["seconds"], 2),
             }
             self._findings.append(finding)
+        self._identities.update(identity for outcome, identity in record.witnesses if outcome in _DECIDED)
         self._add_cases(record.cases)
         run.unsupported = dict(Counter(run.unsupported) + Counter(record.unsupported))
         run.composed += record.composed

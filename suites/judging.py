@@ -1,27 +1,23 @@
 """What a device returned for a corpus, judged as in any run. The device cannot be asked again, so nothing shrinks."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..adapters.device import Device, read_returned
 from ..adapters.process import Worker
 from ..oracle.case import Case
-from ..oracle.features import FEATURES
 from ..oracle.judge import Verdict, judge
 from ..oracle.notation import format_case
 from ..oracle.problem import Problem
-from ..reports.conditions import condition_for
 from ..reports.records import Finding
 from .corpus import Entry, stored_problem
-from .search.findings import new_finding
+from .search.causes import Causes
+from .search.findings import unshrunk_finding
 from .search.hunt import Hunt
-from .search.reducer import Reduction
 from .search.referee import Referee, Trial
 from .standalone import Sitting
-
-_NOT_CAUSES = ("op", "chain", "rule", "opset", "recipe")
 
 
 @dataclass
@@ -60,16 +56,9 @@ class _Absent(Worker):
         return {"version": self._version}
 
 
-class _FileHunt(Hunt):
-    def _investigate(self, trial: Trial) -> Finding:
-        """Nothing tells what the fault needs, so its conditions start narrow, and widen as failures are grouped."""
-        finding = new_finding(trial, Reduction(trial, {}))
-        own = {
-            name: condition_for(name, value)
-            for name, value in trial.features.items()
-            if name not in _NOT_CAUSES and value != FEATURES[name].plain
-        }
-        return replace(finding, when=finding.when | own)
+class _Unshrunk(Causes):
+    def investigate(self, trial: Trial) -> Finding:
+        return unshrunk_finding(trial)
 
 
 def judge_corpus(sitting: Sitting, folder: Path, entries: Iterable[Entry], outputs: Path) -> Roll:
@@ -79,7 +68,7 @@ def judge_corpus(sitting: Sitting, folder: Path, entries: Iterable[Entry], outpu
         for entry in entries:
             trial = referee.current = _tried(referee, folder, entry, outputs, roll)
             if trial is not None:
-                hunt = _FileHunt(referee, sitting.known)  # one for each case, so that no failure hides behind another
+                hunt = Hunt(referee, sitting.known, _Unshrunk)  # one for each case, so that no failure hides another
                 hunt.search([trial.case])
                 add(hunt)
                 if hunt.new:

@@ -11,11 +11,9 @@ from ..oracle.notation import format_case
 from ..oracle.onnx_import import Survey
 from ..oracle.problem import Problem
 from ..oracle.readings import agree, by_reading, meaning
-from ..reports.conditions import matches
 from ..reports.known import KnownIssue
 from ..reports.nodes import NodeResult, Site
-from .search.hunt import Hunt
-from .search.referee import Referee, Trial
+from .search.hunt import Hunt, Settled
 from .standalone import Sitting
 
 
@@ -53,17 +51,20 @@ def _in_words(rule: str, reading: str, answer: Alternative) -> str:
 def check(sitting: Sitting, sites: dict[Case, Site], recipes: Sequence[str], seed: int, dynamic: bool) -> None:
     """Fill in the backend's result for each site. Failures are shrunk and stored as in any run."""
     adapter = sitting.referee.adapter
-    hunt, witnesses = _NodeHunt(sitting.referee, sitting.known), Hunt(sitting.referee, sitting.known)
+    hunt, witnesses = Hunt(sitting.referee, sitting.known), Hunt(sitting.referee, sitting.known)
     with sitting.running() as add:
         try:
-            for case, site in sites.items():
-                variants = list(_variants(case, recipes or recipes_for(case), seed, dynamic))
-                results = hunt.results(site, variants if adapter.runs else [replace(case, static=True)])
-                worst = min(results, key=NodeResult.rank)
+            met: set[str | None] = set()
+            for case, site in sites.items():  # each apart, so that only its arrays are in memory
+                variants = _variants(case, recipes or recipes_for(case), seed, dynamic)
+                settled = hunt.settle(variants if adapter.runs else [replace(case, static=True)])
+                results = [_result(site, each, sitting.known) for each in settled]
+                met.update(result.known for result in results)
                 readings = next((result.readings for result in results if result.readings), {})
-                site.results[adapter.name] = replace(worst, readings=readings)
-            for issue in hunt.issues.values():  # so that a known issue's files hold its small case, not a whole layer
-                witnesses.check_witness(issue)
+                site.results[adapter.name] = replace(min(results, key=NodeResult.rank), readings=readings)
+            for issue in sitting.known:  # so that a known issue's files hold its small case, not a whole layer
+                if issue.id in met:
+                    witnesses.check_witness(issue)
         finally:
             add(witnesses)
             add(hunt)
@@ -75,33 +76,18 @@ def _variants(case: Case, recipes: Sequence[str], seed: int, dynamic: bool) -> I
         yield replace(case, recipe=recipe, seed=seed, rerun="shapes" if dynamic and position == 1 else "none")
 
 
-class _NodeHunt(Hunt):
-    def __init__(self, referee: Referee, known: Sequence[KnownIssue]) -> None:
-        super().__init__(referee, known)
-        self.issues: dict[str, KnownIssue] = {}  # those met
-
-    def results(self, site: Site, cases: Sequence[Case]) -> list[NodeResult]:
-        """A site's cases are searched apart, so that only their arrays are in memory."""
-        self._site, self._results = site, list[NodeResult]()
-        self.search(cases)
-        return self._results
-
-    def _settle(self, trial: Trial) -> str:
-        outcome, verdict = super()._settle(trial), trial.verdict
-        result = NodeResult(self._site.names, format_case(trial.case), outcome, detail=verdict.detail)
-        if outcome in ("failed", "known"):
-            result.kind = verdict.kind
-            issue = self._issue_for(trial)
-        else:
-            fatal = (issue for issue in self.known if issue.is_fatal and outcome == "not-run")
-            issue = next((issue for issue in fatal if any(matches(when, trial.features) for when in issue.when)), None)
-        if issue is not None:
-            self.issues[issue.id] = issue
-            kind = result.kind or f"{' or '.join(issue.kinds)} (not run)"
-            result = replace(result, outcome="known", kind=kind, known=issue.id, detail=issue.summary)
-        elif verdict.kind == "pass" and verdict.alternative and self._site.corners:
-            shown = readings_shown(trial.expectation, trial.outcome)
-            taken = verdict.alternative.readings
-            result.readings = {rule: "|".join(shown.get(rule) or [taken[rule]]) for rule in taken}
-        self._results.append(result)
-        return outcome
+def _result(site: Site, settled: Settled, known: Sequence[KnownIssue]) -> NodeResult:
+    trial, outcome, issue = settled
+    verdict = trial.verdict
+    result = NodeResult(site.names, format_case(trial.case), outcome, detail=verdict.detail)
+    if verdict.failed:
+        result.kind = verdict.kind
+    elif outcome == "not-run":
+        issue = next((issue for issue in known if issue.is_fatal and issue.holds_for(trial.features)), None)
+    if issue is not None:
+        kind = result.kind or f"{' or '.join(issue.kinds)} (not run)"
+        return replace(result, outcome="known", kind=kind, known=issue.id, detail=issue.summary)
+    if verdict.kind == "pass" and verdict.alternative and site.corners:
+        shown, taken = readings_shown(trial.expectation, trial.outcome), verdict.alternative.readings
+        result.readings = {rule: "|".join(shown.get(rule) or [taken[rule]]) for rule in taken}
+    return result

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ...oracle.features import FEATURES
 from ...oracle.judge import FATAL
 from ...oracle.notation import format_case
 from ...reports.conditions import Conditions, condition_for, phrase, widened
@@ -12,6 +13,8 @@ from ...reports.records import Finding
 from .diagnosis import location, misreading
 from .reducer import Reduction
 from .referee import Trial
+
+_NOT_CAUSES = ("op", "chain", "rule", "opset", "recipe")
 
 
 def where(trial: Trial) -> Conditions:
@@ -48,10 +51,18 @@ def new_finding(original: Trial, reduction: Reduction) -> Finding:
     if trial.verdict.kind not in FATAL:
         finding.misreading = misreading([trial, *reduction.trail[:: len(reduction.trail) // 5 + 1]])
         finding.diagnosis = _diagnosis(finding.misreading, trial)
-    for description, options in trial.referee.adapter.switches.items():
-        if trial.referee.trial(case, options=options).verdict.kind == "pass":
-            finding.only_with.append(description)
     return finding
+
+
+def unshrunk_finding(trial: Trial) -> Finding:
+    """Nothing tells what the fault needs, so its conditions start narrow, and widen as failures are grouped."""
+    finding = new_finding(trial, Reduction(trial, {}))
+    own = {
+        name: condition_for(name, value)
+        for name, value in trial.features.items()
+        if name not in _NOT_CAUSES and value != FEATURES[name].plain
+    }
+    return replace(finding, when=finding.when | own)
 
 
 def stateful(finding: Finding, after_twins: Trial | None) -> Finding:

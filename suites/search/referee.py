@@ -94,7 +94,8 @@ class Referee:
     def _avoids(self, trial: Trial) -> bool:
         if not self.avoided:
             return False
-        asked = [trial.features, *map(features, trial.problem.before())]
+        hidden = [] if trial.case.nodes[0].moves_only else trial.problem.apart()  # by a later node's features
+        asked = [trial.features, *map(features, (*trial.problem.before(), *hidden))]
         return any(matches(conditions, found) for conditions in self.avoided for found in asked)
 
     def prepared(self, case: Case) -> Trial:

@@ -39,22 +39,14 @@ def _steps(problem: Problem) -> Iterator[Case]:
 
 def _with_node(case: Case, position: int, node: ops.Operator, shape: Shape | None = None) -> Case:
     nodes = (*case.nodes[:position], node, *case.nodes[position + 1 :])
-    return _consistent(replace(case, nodes=nodes, shape=shape or nodes[0].refitted(case.shape, case.nodes[0])))
-
-
-def _consistent(case: Case) -> Case:
-    """Without requests for arguments that the case has lost."""
-    possible = {name for node in case.nodes for name in node.gradients()}
-    has_value = any(getattr(node, "value", None) is not None for node in case.nodes)
-    gradients = tuple(name for name in case.gradients if name in possible)
-    return replace(case, gradients=gradients, computed=case.computed and has_value)
+    return case.with_nodes(nodes, shape or nodes[0].refitted(case.shape, case.nodes[0]))
 
 
 def _fewer_nodes(problem: Problem) -> Iterator[Case]:
     case = problem.case
     if len(case.nodes) > 1:
-        yield _consistent(replace(case, nodes=case.nodes[1:], shape=problem.shapes[1]))
-        yield _consistent(replace(case, nodes=case.nodes[:-1]))
+        yield case.with_nodes(case.nodes[1:], problem.shapes[1])
+        yield case.with_nodes(case.nodes[:-1], case.shape)
 
 
 def _plainer_settings(case: Case) -> Iterator[Case]:
