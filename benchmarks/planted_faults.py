@@ -26,7 +26,8 @@ def hunt(name: str, fault: type[Fault], depth: str, seed: int) -> Run:
 
 
 def describe(name: str, fault: type[Fault], depth: str, run: Run) -> None:
-    print(f"{name} at {depth} depth: {'caught' if run.findings else 'MISSED'}. {fault.__doc__}")
+    failing = sum(finding.count for finding in run.findings)
+    print(f"{name} at {depth} depth: {f'caught by {failing} cases' if failing else 'MISSED'}. {fault.__doc__}")
     for finding in run.findings:
         print(
             f"    {finding.kind}: {finding.case}\n        {finding.diagnosis}; only with {', '.join(finding.only_with)}"
@@ -63,7 +64,7 @@ def main() -> None:
         for name, fault in faults.items():
             run = hunt(name, fault, depth, given.seed)
             describe(name, fault, depth, run)
-            blind = (name for name in ("first_try", "second_try") if name in fault.__module__)
+            blind = (name for name in ("first_try", "second_try", "third_try") if name in fault.__module__)
             groups[f"{next(blind, 'development')} set, {depth}"].append(run)
     for label, runs in groups.items():
         summarise(label, runs)

@@ -23,7 +23,8 @@ RECIPES = {
     "sparse": "one term a sum, just off the next narrower format, so that rounded inputs show at any size",
     "width": "sums that a float32 accumulator gets exactly right and a 16-bit one does not",
     "long": "unequal terms of one sign, on which a narrow accumulator stalls",
-    "spread": "magnitudes far apart, so that an element that leaks into other windows swamps them",
+    "spread": "magnitudes or scales far apart, so that an element that leaks into other windows swamps them",
+    "patterned": "pruned, uniform or single-tap weights, and inputs with blank channels, which select special kernels",
     "negative": "all below zero, so that padding and initial values show",
     "ties": "few distinct values, signed zeros among them",
     "infinite": "infinities in the input",
@@ -71,6 +72,8 @@ class Data:
         if recipe in ("dense", "long"):
             return self._cast(self._floats(shape, 0))
         w = self._whole(shape, 1 if recipe in ("width", "huge") else self._largest_weight)
+        if recipe == "patterned":
+            return self._cast(self._patterned(w))
         return self._cast(self._sprinkled(w, (inf, -inf, nan)) if recipe == "nonfinite-weights" else w)
 
     def bias(self, count: int) -> Array:
@@ -88,23 +91,29 @@ class Data:
 
     @property
     def typical_code(self) -> int:
-        return 4 if self.recipe == "ramp" else 90
+        return {"ramp": 4, "spread": 2}.get(self.recipe, 90)
 
     def codes(self, shape: Shape, dtype: str) -> Array:
         """Quantised values, over the whole range of their type."""
-        return self._full_range(shape, dtype).astype(dtype)
+        if self.recipe == "spread":  # all near the zero point, so that the result's scale is the finest
+            return (self.integers(-2, 2, shape) + 128 * (dtype == "uint8")).astype(dtype)
+        codes = self._full_range(shape, dtype)
+        return (self._patterned(codes) if self.recipe == "patterned" else codes).astype(dtype)
 
     def zero_points(self, shape: Shape, dtype: str) -> Array:
         least, most = integer_range(dtype)
         if self.recipe == "ramp":
             return self._ramp(shape, 3).astype(dtype)
+        if self.recipe == "spread":
+            return self.codes(shape, dtype)
         # Zero and the middle of the range select symmetric kernels.
         usual = np.full(shape, 0 if self.uniform(()) < 0.5 else (least + most + 1) // 2)
         return (usual if self.uniform(()) < 0.3 else self.integers(least, most, shape)).astype(dtype)
 
     def scales(self, shape: Shape, typical: float) -> Array:
         """Quantisation scales: powers of two, which make ties, unless the recipe is dense."""
-        exponents = np.log2(typical) + 2 * self.uniform(shape) - 1
+        octaves = 8 if self.recipe == "spread" and shape else 2  # downward, as runtimes refuse multipliers from 256
+        exponents = np.log2(typical) + 1 - octaves + octaves * self.uniform(shape)
         return np.asarray(2 ** (exponents if self.recipe == "dense" else np.rint(exponents)), np.float32)
 
     def _cast(self, array: Array) -> Array:
@@ -121,6 +130,9 @@ class Data:
             "long": lambda: 1 - uniform(shape) / 8 if self.dtype == "bfloat16" else 0.5 + uniform(shape),
             "spread": lambda: (
                 self._fine(shape) * 2.0 ** (self.integers(-1, 1, shape) * (5 if self.dtype == "float16" else 20))
+            ),
+            "patterned": lambda: np.where(
+                uniform((*shape[:2], *(1,) * len(shape[2:]))) < 0.3, 0, self._exact(shape, terms)
             ),
             "negative": lambda: -np.abs(self._exact(shape, terms)),
             "ties": lambda: self._signs(shape) * self.integers(0, 1, shape),
@@ -186,6 +198,19 @@ class Data:
     def _one_a_row(self, shape: Shape) -> Array:
         row = prod(shape[1:])
         return np.asarray(np.arange(row) == self.integers(0, row - 1, (shape[0], 1))).reshape(shape)
+
+    def _patterned(self, array: Array) -> Array:
+        """Most elements and some whole rows zero, or all elements alike, or only each kernel's middle."""
+        choice = self.uniform(())
+        if choice < 0.7:
+            rows = self.uniform((*array.shape[:1], *(1,) * (array.ndim - 1))) < 0.7
+            return np.where(rows & (self.uniform(array.shape) < 0.35), array, 0)
+        if choice < 0.85:
+            return np.full_like(array, 1 if choice < 0.8 else array.max(initial=1))
+        middle = np.zeros_like(array)
+        if array.size:
+            middle[(..., *(size // 2 for size in array.shape[2:]))] = 1
+        return middle
 
     def _sprinkled(self, array: Array, specials: tuple[float, ...]) -> Array:
         """Some elements replaced: a few in some cases, to see how far they spread, and most in others."""

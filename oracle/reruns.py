@@ -7,6 +7,7 @@ from typing import Any
 from .case import Case
 from .dtypes import holds
 from .operators import Operator, Pad
+from .operators.pad import swapped_pads
 
 _OPPOSITES = {
     "SAME_UPPER": "SAME_LOWER",
@@ -32,7 +33,7 @@ def warm_ups(case: Case) -> Iterator[Case]:
 def _with_other_inputs(node: Pad, case: Case) -> Pad:
     if "value" in case.runtime or case.computed:
         node = replace(node, value=_other_value(node, case.dtype))
-    return replace(node, pads=_swapped(node.pads)) if case.rerun == "shapes" and "pads" in case.runtime else node
+    return replace(node, pads=swapped_pads(node.pads)) if case.rerun == "shapes" and "pads" in case.runtime else node
 
 
 def twins(case: Case) -> Iterator[Case]:
@@ -52,7 +53,7 @@ def twins(case: Case) -> Iterator[Case]:
 def _changes(node: Operator, dtype: str) -> Iterator[dict[str, Any]]:
     for name, value in vars(node).items():
         if name == "pads":
-            yield {name: _swapped(value)}
+            yield {name: swapped_pads(value)}
         elif name in ("strides", "dilations"):
             yield from ({name: value[::-1]}, {name: ()})
         elif name in ("ceil_mode", "count_include_pad", "bias"):
@@ -63,10 +64,6 @@ def _changes(node: Operator, dtype: str) -> Iterator[dict[str, Any]]:
             yield {name: 1 + (value == 1)}
     if isinstance(node, Pad):
         yield {"value": _other_value(node, dtype)}
-
-
-def _swapped(pads: tuple[int, ...]) -> tuple[int, ...]:
-    return pads[len(pads) // 2 :] + pads[: len(pads) // 2]
 
 
 def _other_value(node: Pad, dtype: str) -> Any:

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 import pytest
 from threadpoolctl import threadpool_limits
@@ -35,9 +36,11 @@ class Runner:
         if "chunk" in metafunc.fixturenames:
             suite, marker = metafunc.function.__name__, metafunc.definition.get_closest_marker("chunks")
             chunks = [chunk for adapter in self.options.adapters for chunk in self._chunks(adapter, suite, marker)]
-            metafunc.parametrize(
-                "chunk", [chunk for chunk in chunks if self._selects(chunk)], ids=lambda chunk: chunk.id
-            )
+            added = (
+                marker.kwargs.get("adds", ()) if marker else ()
+            )  # operators that its cases have beside the subject's
+            selected = [replace(chunk, only=tuple(self.options.ops)) for chunk in chunks if self._selects(chunk, added)]
+            metafunc.parametrize("chunk", selected, ids=lambda chunk: chunk.id)
 
     def _chunks(self, adapter: Adapter, suite: str, marker: pytest.Mark | None) -> Iterator[Chunk]:
         depth, seed = self.options.depth, self.options.seed
@@ -48,12 +51,12 @@ class Runner:
         if getattr(adapter, needs) and dialect == adapter.dialect:
             yield from plan(adapter, suite, marker.args[0], depth, seed, marker.kwargs.get("limit"))
 
-    def _selects(self, chunk: Chunk) -> bool:
+    def _selects(self, chunk: Chunk, added: tuple[str, ...]) -> bool:
         index, count = self.options.shard
         # A subject stays in one shard, so that no case is counted in two.
         in_shard = stable_hash(chunk.subject) % count == index - 1
         given = (chunk.suite == "test_given_cases") == bool(self.options.cases)
-        return in_shard and given and (not chunk.subject or self.options.selects(chunk.ops))
+        return in_shard and given and (not chunk.subject or self.options.selects(chunk.ops + added))
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """Drop the placeholders of suites without chunks. Run backend by backend, earlier findings first."""

@@ -17,18 +17,36 @@ def test_chain(chunk: Chunk, hunt: Hunt) -> None:
     hunt.search(chunk.cases())
 
 
-@pytest.mark.chunks({"Conv+Mul": 200, "ConvTranspose+Mul": 100}, dialect="onnx")
-def test_folded_scale(chunk: Chunk, hunt: Hunt) -> None:
-    """A scale per channel, as batch normalisation leaves behind and graph optimisers fold into the weights."""
+@pytest.mark.chunks(
+    dict.fromkeys(("Conv+Pad", "Conv+Conv", "MaxPool+MaxPool", "AveragePool+AveragePool"), 300)
+    | dict.fromkeys(("Conv+MaxPool", "Conv+AveragePool", "MaxPool+Conv", "AveragePool+Conv"), 120)
+    | dict.fromkeys(("ConvTranspose+Pad", "MaxPool+Pad", "AveragePool+Pad", "Conv+GlobalAveragePool"), 80)
+    | dict.fromkeys(("Slice+MaxPool", "Slice+AveragePool", "MaxPool+Slice", "AveragePool+Slice"), 80)
+)
+def test_neighbours(chunk: Chunk, hunt: Hunt) -> None:
+    """Other pairs that an optimiser may merge, swap, or keep in a layout of its own."""
     hunt.search(chunk.cases())
 
 
-@pytest.mark.chunks(dict.fromkeys(("Pad+Conv", "Pad+MaxPool", "Pad+AveragePool"), 200))
+@pytest.mark.chunks(
+    {"Conv+Mul": 500, "ConvTranspose+Mul": 200}
+    | dict.fromkeys(("Mul+Conv", "Mul+MaxPool", "Mul+AveragePool", "MaxPool+Mul", "AveragePool+Mul"), 100),
+    dialect="onnx",
+)
+def test_folded_scale(chunk: Chunk, hunt: Hunt) -> None:
+    """A constant scale, as batch normalisation leaves behind and optimisers fold into weights or move past pools."""
+    hunt.search(chunk.cases())
+
+
+@pytest.mark.chunks(
+    dict.fromkeys(("Pad+Conv", "Pad+MaxPool", "Pad+AveragePool"), 200)
+    | dict.fromkeys(("Conv+Conv", "Conv+MaxPool", "Conv+AveragePool", "Conv+GlobalAveragePool", "Conv+Pad"), 50)
+)
 def test_chain_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
     hunt.search(chunk.cases(scale="large"))
 
 
-@pytest.mark.chunks(dict.fromkeys(("Conv", "MaxPool", "AveragePool", "LpPool"), 200))
+@pytest.mark.chunks(dict.fromkeys(("Conv", "MaxPool", "AveragePool", "LpPool"), 200), adds=("Pad", "Slice", "Mul"))
 def test_lowering(chunk: Chunk, hunt: Hunt) -> None:
     """The two standard lowerings of uneven pads, whose answer is the direct operator's."""
     hunt.search(chunk.draw(strategies.lowered_cases(chunk.subject, dialect=chunk.dialect)))

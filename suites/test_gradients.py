@@ -27,6 +27,8 @@ def test_gradient_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
     hunt.search(chunk.cases(scale="large", gradients=True))
 
 
-@pytest.mark.chunks(dict.fromkeys(("Conv", "MaxPool", "AveragePool"), 150), needs="gradients")
+@pytest.mark.chunks(
+    dict.fromkeys(("Conv", "MaxPool", "AveragePool"), 150), needs="gradients", adds=("Pad", "Slice", "Mul")
+)
 def test_lowering_gradient(chunk: Chunk, hunt: Hunt) -> None:
     hunt.search(chunk.draw(strategies.lowered_cases(chunk.subject, dialect=chunk.dialect, gradients=True)))

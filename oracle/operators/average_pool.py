@@ -87,18 +87,20 @@ class Mul(Operator):
     """Multiplication by a constant: the outer product of a list of factors per spatial axis, or a factor a channel."""
 
     factors: tuple[tuple[float, ...], ...] = ()
-    by_channel: tuple[float, ...] = ()  # repeated as often as there are channels
+    by_channel: tuple[float, ...] = ()  # repeated as often as there are channels; one alone is a scalar
 
     per_axis: ClassVar[tuple[str, ...]] = ("factors",)
 
     def output_shape_of(self, shape: Shape, context: Context) -> Shape:
-        require_shape("factors", self._product(shape), shape[2:], (*shape[1:2], *(1,) * len(shape[2:])))
+        require_shape("factors", self._product(shape), shape[2:], (*shape[1:2], *(1,) * len(shape[2:])), ())
         return shape
 
     def operands(self, shape: Shape, data: Data) -> Operands:
         return {"factors": self._product(shape).astype(numpy_dtype(data.dtype))}
 
     def _product(self, shape: Shape) -> Array:
+        if len(self.by_channel) == 1:
+            return np.array(self.by_channel[0])
         if self.by_channel:
             return np.resize(self.by_channel, (*shape[1:2], *(1,) * len(shape[2:])))
         return reduce(np.multiply.outer, map(np.array, self.factors), np.ones(()))

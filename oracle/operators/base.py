@@ -121,6 +121,10 @@ class WindowOperator(Window, Operator):
     def axes(self, shape: Shape, context: Context) -> tuple[Axis, ...]:
         return self.slide(shape, context)
 
+    def pad_pairs(self, shape: Shape, context: Context) -> list[tuple[int, int]]:
+        """The begin and end pad of each spatial axis, stated or derived. One that would crop is 0."""
+        return [(max(axis.begin, 0), max(axis.end, 0)) for axis in self.axes(shape, context)]
+
     def taps(self, shape: Shape, context: Context) -> Taps:
         return Taps.sliding(self.axes(shape, context))
 

@@ -136,6 +136,11 @@ def flat_pads(pairs: Sequence[tuple[int, int]]) -> Shape:
     return tuple(pair[side] for side in (0, 1) for pair in pairs)
 
 
+def swapped_pads(pads: Shape) -> Shape:
+    """Begins for ends."""
+    return pads[len(pads) // 2 :] + pads[: len(pads) // 2]
+
+
 def normalised_axes(axes: Shape, rank: int, context: Context) -> Sequence[int]:
     if not axes:
         return range(rank)

@@ -28,6 +28,7 @@ class Chunk:
     run_seed: int
     start: int  # among the subject's cases
     count: int
+    only: tuple[str, ...] = ()  # if there are any, it keeps only the cases with one of these operators
 
     @property
     def id(self) -> str:
@@ -54,6 +55,9 @@ class Chunk:
 
     def draw(self, strategy: st.SearchStrategy[Case]) -> list[Case]:
         """This chunk's cases. They depend on the seed and on the chunk's name, never on outcomes or time."""
+        return [case for case in self._drawn(strategy) if not self.only or any(op in self.only for op in case.ops)]
+
+    def _drawn(self, strategy: st.SearchStrategy[Case]) -> list[Case]:
         seed = stable_hash(self.run_seed, self.suite, self.subject, self.start)
         if self.adapter.budget >= _SLOW:
             return generate(strategy, self.count, seed)

@@ -58,7 +58,8 @@ def reduce(trial: Trial, is_same_fault: Callable[[Trial], bool]) -> Reduction:
     while stalled < len(candidates):
         candidate = candidates[position % len(candidates)]
         luck = candidate.recipe not in _LUCK_FREE and candidate.seed == trial.case.seed and kind not in _STEPS
-        if smaller := still_failing(candidate, luck and trial.features["elements"] < 300):
+        smaller = still_failing(candidate, luck and trial.features["elements"] < 300)
+        if smaller and _corners(smaller) <= _corners(trial):
             tried[format_case(smaller.case)] = None
             trail.append(trial)
             trial, stalled, candidates = smaller, 0, list(simpler_cases(smaller.problem))
@@ -66,6 +67,11 @@ def reduce(trial: Trial, is_same_fault: Callable[[Trial], bool]) -> Reduction:
             position, stalled = position + 1, stalled + 1
     stepped = filter(None, (tried.get(format_case(case)) for case in candidates))
     return Reduction(trial, _needs(trial, [other for other in stepped if other.verdict.kind == "pass"], trail), trail)
+
+
+def _corners(trial: Trial) -> set[str]:
+    """What makes a case odd. Shrinking must not add to it: the fault would look like a matter of opinion."""
+    return {*trial.problem.rules, *(name for name in ("empty_window", "empty_output") if trial.features.get(name))}
 
 
 def _needs(trial: Trial, passing: list[Trial], failing: list[Trial]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import MISSING, replace
+from math import prod
 from typing import Any
 
 from ...oracle import operators as ops
@@ -21,7 +22,17 @@ def simpler_cases(problem: Problem) -> Iterator[Case]:
     for case in _steps(problem):
         with suppress(ValueError):
             require_well_formed(case)
-            yield case
+            yield _with_fitting_factors(case, problem.dialect)
+
+
+def _with_fitting_factors(case: Case, dialect: str) -> Case:
+    """A Mul has a factor for each position, so it shrinks with its input."""
+    for position, node in enumerate(case.nodes):
+        if isinstance(node, ops.Mul) and node.factors:
+            sizes = Problem(case, dialect).shapes[position][2:]
+            factors = tuple(each[:size] for each, size in zip(node.factors, sizes, strict=False))
+            case = _with_node(case, position, replace(node, factors=factors))
+    return case
 
 
 def _steps(problem: Problem) -> Iterator[Case]:
@@ -35,6 +46,7 @@ def _steps(problem: Problem) -> Iterator[Case]:
             with suppress(InvalidArgument):
                 yield _with_node(case, position, other)
     yield from _smaller_sizes(problem)
+    yield from _plainer_windows(problem)
 
 
 def _with_node(case: Case, position: int, node: ops.Operator, shape: Shape | None = None) -> Case:
@@ -79,7 +91,10 @@ def _fewer_axes(case: Case) -> Iterator[Case]:
 def _fewer_channels(case: Case) -> Iterator[Case]:
     """Channels, filters and groups shrink together, so that groups still divide them."""
     for position, node in enumerate(case.nodes):
-        if isinstance(node, ops.Convolution) and node.group > 0 and len(case.shape) > 1:
+        if isinstance(node, ops.Convolution) and any(hasattr(other, "filters") for other in case.nodes[:position]):
+            for filters in (*_toward(node.filters, 1), *[node.filters] * (node.group > 1)):
+                yield _with_node(case, position, replace(node, group=1, filters=filters))
+        elif isinstance(node, ops.Convolution) and node.group > 0 and len(case.shape) > 1:
             now = (node.group, case.shape[1] // node.group, node.filters // node.group)
             steps = [(*now[:i], value, *now[i + 1 :]) for i in range(3) for value in _toward(now[i], 1)]
             for group, channels, filters in [(1, 1, 1), (1, case.shape[1], node.filters), *steps]:
@@ -95,11 +110,10 @@ def _simpler_nodes(node: ops.Operator, shape: Shape, problem: Problem) -> Iterat
     for name in values:
         if plain[name] is not MISSING and name not in ("axes", "group", "filters", "factors", "by_channel"):
             yield replace(node, **{name: plain[name]})
-    if isinstance(node, ops.WindowOperator) and node.auto_pad != "NOTSET" and not problem.invalid:
-        axes = node.axes(shape, problem.context())
-        yield replace(
-            node, auto_pad="NOTSET", pads=flat_pads([(max(axis.begin, 0), max(axis.end, 0)) for axis in axes])
-        )
+    derives_pads = "auto_pad" in values or (isinstance(node, ops.ConvTranspose) and node.output_shape)
+    if isinstance(node, ops.WindowOperator) and derives_pads and not problem.invalid:
+        written = replace(node, auto_pad="NOTSET", pads=flat_pads(node.pad_pairs(shape, problem.context())))
+        yield replace(written, output_shape=()) if isinstance(written, ops.ConvTranspose) else written
     if isinstance(node, ops.Pad) and node.value not in (None, 0, 1) and holds(problem.case.dtype, 1):
         yield replace(node, value=1)
     for name, value in values.items():
@@ -137,6 +151,18 @@ def _smaller_sizes(problem: Problem) -> Iterator[Case]:
                         step = (size - smaller) * (node.strides[axis - 2] if name != "kernel" and node.strides else 1)  # type: ignore[attr-defined]
                         tied = (*values[: axis - 2], max(values[axis - 2] - step, 1), *values[axis - 1 :])
                         yield _with_node(case, position, replace(node, **{name: tied}), resized)
+
+
+def _plainer_windows(problem: Problem) -> Iterator[Case]:
+    """Steps that keep a count on which a threshold may lie: pads become input, and a kernel's axes become one."""
+    case, node = problem.case, problem.case.nodes[0]
+    if problem.invalid or not isinstance(node, ops.SlidingPool | ops.Convolution):
+        return
+    if node.pads and not isinstance(node, ops.ConvTranspose):
+        sizes = map(sum, zip(case.shape[2:], node.pads, node.pads[len(node.kernel) :], strict=False))
+        yield _with_node(case, 0, replace(node, pads=()), (*case.shape[:2], *sizes))
+    if len(case.nodes) == 1 and len(node.kernel) > 1 and not stated(node).keys() & {*node.per_axis} - {"kernel"}:
+        yield _with_node(case, 0, replace(node, kernel=(prod(node.kernel),)), (*case.shape[:2], prod(case.shape[2:])))
 
 
 def _toward(value: int, target: int) -> list[int]:

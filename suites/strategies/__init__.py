@@ -116,15 +116,19 @@ def _is_cheap(shape: Shape, nodes: tuple[Operator, ...], dialect: str, most: int
     """Whether the oracle handles at most so many elements. Products are cheap next to gathering their factors."""
     if most == _COSTS["small"] and len(shape) < 5:
         return True
-    problem, last = Problem(Case(shape=shape, nodes=nodes), dialect), nodes[-1]
-    taps = prod(last.kernel) if isinstance(last, WindowOperator) else 1
-    gathered = prod(problem.shapes[-2][:2]) * prod(problem.shapes[-1][2:]) * taps
-    if isinstance(last, ConvTranspose):
-        gathered = prod(problem.shapes[-1][:2]) * prod(problem.shapes[-2][2:]) * taps
-    elif last.op in ("Col2Im", "Unfold", "MaxUnpool"):
+    problem = Problem(Case(shape=shape, nodes=nodes), dialect)
+    return max(map(_cost, nodes, problem.shapes, problem.shapes[1:])) <= most
+
+
+def _cost(node: Operator, before: Shape, after: Shape) -> int:
+    taps = prod(node.kernel) if isinstance(node, WindowOperator) else 1
+    gathered = prod(before[:2]) * prod(after[2:]) * taps
+    if isinstance(node, ConvTranspose):
+        gathered = prod(after[:2]) * prod(before[2:]) * taps
+    elif node.op in ("Col2Im", "Unfold", "MaxUnpool"):
         gathered = 0
-    work = prod(problem.shapes[-1]) * problem.terms
-    return max(gathered * (8 if last.op == "DeformConv" else 1), work // 16, 4 * max(map(prod, problem.shapes))) <= most
+    work = prod(after) * node.terms(before)
+    return max(gathered * (8 if node.op == "DeformConv" else 1), work // 16, 4 * prod(before), 4 * prod(after))
 
 
 def _checked(ops: tuple[str, ...], dialect: str) -> tuple[str, ...]:

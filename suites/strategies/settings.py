@@ -66,11 +66,10 @@ def _recipes(ops: tuple[str, ...], dtype: str, scale: str, gradients: bool) -> l
     sums = any(word in op for op in ops for word in ("Conv", "Average", "Lp", "Col2Im"))
     if dtype not in FLOATS:
         quantised = any(op in ("ConvInteger", "QLinearConv") for op in ops)
-        return weighted(
-            {"exact": 3, "dense": 1 + quantised, "negative": 1, "ties": 1, "huge": 2 * (quantised or not sums)}
-        )
-    if "Mul" in ops:  # folding it moves the point at which sums overflow or underflow
-        return ["exact", "exact", "dense"]
+        weights = {"exact": 3, "dense": 1 + quantised, "negative": 1, "ties": 1, "huge": 2 * (quantised or not sums)}
+        return weighted(weights | {"spread": 2 * ("QLinearConv" in ops), "patterned": quantised})
+    if sum(not OPERATORS[op].moves_only for op in ops) > 1:  # fusing them moves the points at which sums round
+        return ["exact", "exact", "dense" if ops[-1] == "Mul" else "negative"]
     if scale == "long":
         return weighted({"long": 5, "exact": 2, "sparse": 2, "spread": 1, "width": dtype.endswith("16")})
     if gradients:
@@ -88,7 +87,7 @@ def _recipes(ops: tuple[str, ...], dtype: str, scale: str, gradients: bool) -> l
         weights |= {"exact": 8, "infinite": 8}
     if sums:
         weights |= {"sparse": 2 if scale == "small" else 4, "width": 2 * dtype.endswith("16")}
-        weights |= {"spread": 1 if scale == "small" else 3}
+        weights |= {"spread": 1 if scale == "small" else 3, "patterned": 3 * any("Conv" in op for op in ops)}
     if "DeformConv" in ops:  # nothing says whether a neighbour whose share is 0 is read
         weights |= {"infinite": 0, "nan": 0, "huge": 0}
     return weighted(weights | {"nonfinite-weights": ops in (("Conv",), ("ConvTranspose",))})

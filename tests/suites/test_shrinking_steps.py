@@ -13,7 +13,8 @@ from convform.suites.search.simpler import simpler_cases
 from convform.suites.strategies.nodes import NODES
 
 COUNT = 2
-CHAINS = ("Pad+Conv", "Pad+Pad", "Pad+MaxPool", "Pad+QLinearConv", "Pad+Slice", "Slice+Conv", "Conv+Slice", "Conv+Mul")
+CHAINS = ("Conv+Conv", "Conv+Pad", "Mul+MaxPool", "AveragePool+AveragePool", "MaxPool+Slice")
+CHAINS += ("Pad+Conv", "Pad+Pad", "Pad+MaxPool", "Pad+QLinearConv", "Pad+Slice", "Slice+Conv", "Conv+Slice", "Conv+Mul")
 SUBJECTS = [
     (backend, subject)
     for backend in ("onnx-reference", "torch")
