@@ -5,10 +5,9 @@ import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 
-USAGE_ERROR = 4  # as in pytest
+INTERRUPTED, BROKEN, USAGE_ERROR = 2, 3, 4  # exit statuses, as in pytest
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,6 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("\n`convform COMMAND --help` lists a command's options.")
         return 0
     if name == "--version":
+        from importlib.metadata import version  # which takes as long as all the rest of --help
+
         print(f"convform {version('convform')}")
         return 0
     if name not in commands:

@@ -7,23 +7,24 @@ run used those, they are printed too.
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from ..adapters.registry import backend_names, load_adapter
 from ..reports.accept import as_toml, draft
 from ..reports.known import KnownIssue, load_known_issues
-from ..reports.records import Run, latest_runs
-from ._shared import Parser
+from ..reports.records import Run, load_run
+from ..reports.summary import one_line
+from ._shared import RUN_HELP, Parser, readable_runs, user_path
 
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("accept", __doc__)
-    parser.add_argument("run", type=Path, help="a run's folder or run.json, or a results folder for its latest runs")
-    for run in latest_runs(parser.parse_args(arguments).run):
-        name = run.backend["name"]
+    parser.add_argument("run", type=user_path, help=RUN_HELP)
+    latest = {stored.name: stored for stored in readable_runs(parser.parse_args(arguments).run, thin=True)}
+    for name, stored in latest.items():
+        run = load_run(stored.file)
         for issue in (*_shipped(run), *map(draft, run.new_findings)):
             print(as_toml(issue, name))
-        print(f"{name}: drafts written: {len(run.new_findings)}", file=sys.stderr)
+        print(f"{one_line(name)}: drafts written: {len(run.new_findings)}", file=sys.stderr)
     return 0
 
 

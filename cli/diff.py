@@ -10,16 +10,15 @@ from pathlib import Path
 from ..reports.diff import Change, by_heading, compare
 from ..reports.markdown import change_lines, code
 from ..reports.records import ResultsError
-from ..reports.stored import Stored, narrowing, read_all, scope
-from ..reports.summary import one_line
-from ._shared import Parser
-from .report import warn
+from ..reports.stored import Stored, narrowing, read, scope
+from ..reports.summary import counted, one_line
+from ._shared import RUN_HELP, Parser, readable_runs, user_path
 
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("diff", __doc__)
     for name in ("old", "new"):
-        parser.add_argument(name, type=Path, help="a run's folder or run.json, or a results folder for its latest runs")
+        parser.add_argument(name, type=user_path, help=RUN_HELP)
     parser.add_argument("--markdown", action="store_true", help="write Markdown, for a CI summary or a comment")
     given = parser.parse_args(arguments)
     olds, news = _latest(given.old), _latest(given.new)
@@ -36,23 +35,16 @@ def main(arguments: Sequence[str]) -> int:
     if alone := {stored.name for stored in olds + news} - {stored.name for pair in pairs for stored in pair}:
         names = ", ".join(map(code if given.markdown else one_line, sorted(alone)))
         print(f"Run on one side only, so not compared: {names}\n")
-    print(f"{regressions} regression{'s' * (regressions != 1)}.")
+    print(f"{counted(regressions, 'regression')}.")
     return int(regressions > 0)
 
 
 def _latest(path: Path) -> list[Stored]:
     """The newest run of each release, oldest first. A narrowed run does not displace one that asked everything."""
-    runs, problems = read_all(path.expanduser())
-    warn(problems)
-    if not runs:
-        raise ResultsError(f"No run in {path} can be read.")
+    runs = readable_runs(path, thin=True)
     broad = {stored.name for stored in runs if not narrowing(stored.run)}
-    runs = [stored for stored in runs if stored.name not in broad or not narrowing(stored.run)]
-    return sorted({_release(stored): stored for stored in runs}.values(), key=runs.index)
-
-
-def _release(stored: Stored) -> tuple[object, ...]:
-    return stored.name, stored.version, *sorted(stored.settings.items())
+    newest = {stored.release: stored for stored in runs if stored.name not in broad or not narrowing(stored.run)}
+    return [read(stored.file) for stored in sorted(newest.values(), key=runs.index)]
 
 
 def _paired(olds: list[Stored], news: list[Stored]) -> Iterator[tuple[Stored, Stored]]:
@@ -60,7 +52,7 @@ def _paired(olds: list[Stored], news: list[Stored]) -> Iterator[tuple[Stored, St
     newest = {stored.name: stored for stored in news}
     for new in news:
         same_name = [old for old in olds if old.name == new.name]
-        same_release = [old for old in same_name if _release(old) == _release(new)]
+        same_release = [old for old in same_name if old.release == new.release]
         if candidates := same_release or (same_name if new is newest[new.name] else []):
             yield max(reversed(candidates), key=lambda old: not old.run.error), new
 

@@ -12,14 +12,13 @@ from onnx import ModelProto, helper, printer
 from ..adapters.base import Adapter, Unsupported
 from ..adapters.libtorch_calls import libtorch_source
 from ..adapters.registry import load_adapter
-from ..oracle.errors import UserError
+from ..oracle.dtypes import Shape
 from ..oracle.notation import parse_case
 from ..oracle.problem import Problem
 from ..oracle.rules import DIALECTS
-from ..oracle.spelling import choose
 from ..reports.explanation import explanation_lines
 from ..reports.summary import one_line
-from ._shared import Parser
+from ._shared import Parser, chosen
 
 _FRAMEWORKS = {"onnx-reference": "ONNX", "torch": "torch", "libtorch": "libtorch (C++)", "jax": "JAX"}
 _FRAMEWORKS |= {"tensorflow": "TensorFlow", "tvm": "TVM Relax", "singa": "SINGA"}
@@ -31,22 +30,21 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("case", nargs="+", help="such as 'float32[1,1,7] MaxPool(kernel=[3],auto_pad=SAME_UPPER)'")
     parser.add_argument("--dialect", default="onnx", help=f"whose rules apply: {', '.join(DIALECTS)} (default: onnx)")
     given = parser.parse_args(arguments)
-    try:
-        dialect = choose(given.dialect, DIALECTS, "dialect")
-    except ValueError as error:
-        raise UserError(str(error)) from None
+    dialect = chosen(given.dialect, DIALECTS, "dialect")
     problem = Problem(parse_case(" ".join(given.case)), dialect)
     if not problem.invalid:
         problem.require_affordable()
     print(*explanation_lines(problem), sep="\n")
     if not problem.invalid:
+        # One for each dialect, because making a large case's arrays is most of the work.
+        problems = {other: Problem(problem.case, other) for other in DIALECTS} | {dialect: problem}
         for name, title in _FRAMEWORKS.items():
-            print("", *_call_lines(title, load_adapter(name), problem), sep="\n")
+            adapter = load_adapter(name)
+            print("", *_call_lines(title, adapter, problems[adapter.dialect], problem.shapes[-1]), sep="\n")
     return 0
 
 
-def _call_lines(title: str, adapter: Adapter, explained: Problem) -> Iterator[str]:
-    problem = Problem(explained.case, adapter.dialect)
+def _call_lines(title: str, adapter: Adapter, problem: Problem, explained: Shape) -> Iterator[str]:
     if problem.invalid:
         yield f"{title}: invalid there. {one_line(str(problem.invalid))}"
         return
@@ -56,7 +54,7 @@ def _call_lines(title: str, adapter: Adapter, explained: Problem) -> Iterator[st
         yield f"{title}: not stated, as {one_line(str(reason))}"
         return
     notes = ["composed of several operators"] * composed
-    notes += [f"the output shape there is {list(problem.shapes[-1])}"] * (problem.shapes[-1] != explained.shapes[-1])
+    notes += [f"the output shape there is {list(problem.shapes[-1])}"] * (problem.shapes[-1] != explained)
     yield title + f" ({'; '.join(notes)})" * bool(notes)
     for line in source.splitlines():
         yield " " * (2 + len(line) - len(line.lstrip())) + one_line(line, 1000)

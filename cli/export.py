@@ -7,23 +7,21 @@ else refused.txt, unsupported.txt, crash.txt or hang.txt there. `convform judge 
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 from ..oracle.dtypes import DTYPES
 from ..oracle.errors import UserError
 from ..oracle.onnx_schema import NEWEST_OPSET
-from ..oracle.spelling import choose
 from ..suites.choosing import COUNTS, Limits, choose_cases
 from ..suites.corpus import require_unused, write_corpus
 from ..suites.options import OPTIONS, options_from
-from ._shared import Parser
+from ._shared import Parser, chosen, user_path
 
 _MOST = 100_000
 
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("export", __doc__)
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    parser.add_argument("folder", type=user_path, metavar="DIR", help="a new or empty folder")
     size = parser.add_mutually_exclusive_group()
     depths = ", ".join(f"{depth} is {count:,} cases" for depth, count in COUNTS.items())
     size.add_argument("--depth", default="standard", help=f"{depths} (default: standard)")
@@ -36,14 +34,11 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--max-elements", type=int, default=Limits.max_elements, metavar="N", help=elements_help)
     parser.add_argument("--valid-only", action="store_true", help="leave out the cases that a device must refuse")
     given = parser.parse_args(arguments)
-    options, folder = options_from(seed=given.seed, op=given.op, depth=given.depth), given.folder.expanduser()
+    options, folder = options_from(seed=given.seed, op=given.op, depth=given.depth, known="none"), given.folder
     count = COUNTS[options.depth] if given.count is None else given.count
     if not 0 < count <= _MOST:
         parser.error(f"--count must be from 1 to {_MOST}")
-    try:
-        dtypes = [choose(name, DTYPES, "type") for names in given.dtype for name in names.split(",")]
-    except ValueError as error:
-        raise UserError(str(error)) from None
+    dtypes = [chosen(name, DTYPES, "type") for names in given.dtype for name in names.split(",")]
     limits = Limits(options.ops, dtypes, _opsets(given.opset), given.max_elements, given.valid_only)
     require_unused(folder)
     cases = choose_cases(count, options.seed, limits)

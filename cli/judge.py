@@ -18,7 +18,7 @@ from ..suites.judging import FileReferee, Roll, judge_corpus
 from ..suites.ledger import exit_status
 from ..suites.options import OPTIONS, options_from
 from ..suites.standalone import Sitting
-from ._shared import Parser
+from ._shared import Parser, user_path
 
 _SHOWN = 10
 _ROLL_FILE = "corpus.json"
@@ -26,8 +26,8 @@ _ROLL_FILE = "corpus.json"
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("judge", __doc__)
-    parser.add_argument("folder", type=Path, metavar="DIR", help="made by convform export")
-    parser.add_argument("--outputs", type=Path, help=f"where the device wrote (default: DIR/{OUTPUTS})")
+    parser.add_argument("folder", type=user_path, metavar="DIR", help="made by convform export")
+    parser.add_argument("--outputs", type=user_path, help=f"where the device wrote (default: DIR/{OUTPUTS})")
     parser.add_argument("--name", default=Device.name, help=f"the device's name in reports (default: {Device.name})")
     parser.add_argument("--version", default="0", help="its version, for reports and known issues")
     parser.add_argument("--known", metavar="PATH", help="its known issues")
@@ -36,8 +36,8 @@ def main(arguments: Sequence[str]) -> int:
     for name in ("--one-reading", "--results"):
         parser.add_argument(name, **OPTIONS[name])
     given = parser.parse_args(arguments)
-    folder = given.folder.expanduser()
-    manifest, outputs = read_manifest(folder), (given.outputs or folder / OUTPUTS).expanduser()
+    folder = given.folder
+    manifest, outputs = read_manifest(folder), given.outputs or folder / OUTPUTS
     if not outputs.is_dir():
         raise UserError(f"There is no folder {outputs}. Have the device write its answers there, or pass --outputs.")
     # A device has the options that every adapter has, and no shipped issues, just as a bare ONNX module does.

@@ -6,7 +6,6 @@ types and opset, on generated data. The model itself is never run.
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import pytest
 
@@ -20,7 +19,7 @@ from ..suites.models import check, sites_of
 from ..suites.options import OPTIONS, options_from
 from ..suites.search.referee import Referee
 from ..suites.standalone import Sitting
-from ._shared import Parser
+from ._shared import Parser, user_path
 
 _SHARED = ("--backend", "--backend-option", "--python", "--op", "--seed", "--known", "--one-reading", "--results")
 _SIZE = r"\s*\d{1,18}\s*"
@@ -28,7 +27,7 @@ _SIZE = r"\s*\d{1,18}\s*"
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("model", __doc__)
-    parser.add_argument("model", type=Path, metavar="NET.onnx")
+    parser.add_argument("model", type=user_path, metavar="NET.onnx")
     shape_help = "a tensor's shape (x=1,3,224,224) or a symbolic size (batch=1); repeatable"
     parser.add_argument("--shape", action="append", default=[], metavar="NAME=SIZES", help=shape_help)
     size_help = "stands for every other size that the inputs leave open or that depends on data"
@@ -41,7 +40,7 @@ def main(arguments: Sequence[str]) -> int:
     if given.default_size is not None and not 0 < given.default_size < 2**62:
         parser.error("--default-size must be a size from 1 up")
     options = options_from(**vars(given))
-    found = survey(given.model.expanduser(), dict(map(_shape, given.shape)), given.default_size)
+    found = survey(given.model, dict(map(_shape, given.shape)), given.default_size)
     found.cases = {case: names for case, names in found.cases.items() if options.selects(case.ops)}
     chains = sum(len(names) for case, names in found.cases.items() if len(case.nodes) > 1)
     counts = f"{found.nodes:,} pad, conv and pool nodes and {chains:,} chains, as {len(found.cases):,} distinct cases"

@@ -8,7 +8,7 @@ from string import Template
 
 from ..adapters.registry import BUILT_IN
 from ..oracle.errors import UserError
-from ._shared import Parser
+from ._shared import Parser, user_path
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -16,14 +16,14 @@ _TEMPLATES = Path(__file__).parent / "templates"
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("new-adapter", __doc__)
     parser.add_argument("name", metavar="NAME", help="what --backend will call it, such as my-runtime")
-    parser.add_argument("--folder", type=Path, help="where to write it (default: convform-NAME)")
+    parser.add_argument("--folder", type=user_path, help="where to write it (default: convform-NAME)")
     given = parser.parse_args(arguments)
     name = given.name.lower()
     if not re.fullmatch(r"[a-z]([a-z0-9_-]*[a-z0-9])?", name):
         raise UserError(f"{given.name!r} cannot name a backend; start with a letter, then use letters, digits and -.")
     if name in BUILT_IN:
         raise UserError(f"convform has a backend named {name} already; choose another name.")
-    folder: Path = (given.folder or Path(f"convform-{name}")).expanduser()
+    folder: Path = given.folder or Path(f"convform-{name}")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists already; remove it, or pass another --folder.")
     package = f"convform_{name.replace('-', '_')}"

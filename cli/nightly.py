@@ -9,23 +9,20 @@ import secrets
 import subprocess
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from ..adapters.base import Adapter, BackendError
+from ..adapters.base import Adapter
 from ..adapters.registry import load_adapter
-from ..oracle.operators import OPERATORS
-from ..oracle.spelling import choose, nearest
 from ..reports.history import UNKNOWN_VERSION
 from ..reports.records import RUN_FILE, ResultsError, Run, new_run_folder, save_run
 from ..reports.stored import Stored, read
 from ..reports.summary import one_line
-from ..suites.options import OPTIONS
-from ..suites.search.chunks import DEPTHS
-from ._shared import Parser
-from .merge import BROKEN
+from ..suites.options import OPTIONS, options_from
+from . import BROKEN
+from ._shared import Parser, user_path
 from .report import add_site_options, publish
 
 # -P: the current folder may hold anything, a checkout of a backend included.
@@ -34,12 +31,9 @@ _CONVFORM = [sys.executable, "-P", "-c", "import sys; from convform.cli import m
 
 def main(arguments: Sequence[str]) -> int:
     given = _parsed(arguments)
-    print(f"convform nightly: depth {given.depth}, seed {given.seed}", flush=True)
     backends = {backend: _loaded(_split(backend)[0]) for backend in given.backend or ["onnxruntime"]}
-    if all(backends.values()):
-        keys = {key: None for adapter in backends.values() if adapter for key in adapter.all_options()}
-        for key in (key for key in map(_key, given.backend_option) if key not in keys):
-            raise BackendError(f"Unknown backend option {key!r}; {nearest(key, keys)}")
+    _refuse_slips(given, backends)
+    print(f"convform nightly: depth {given.depth}, seed {given.seed}", flush=True)
     statuses = [_run(backend, adapter, given) for backend, adapter in backends.items()]
     publish(given)
     return max(statuses)
@@ -54,15 +48,16 @@ def _parsed(arguments: Sequence[str]) -> Namespace:
     add_site_options(parser)
     parser.add_argument("pytest", nargs="*", metavar="-- ARGUMENT", help="for pytest")
     parser.set_defaults(backend_option=[], op=[])
-    given = parser.parse_args(arguments)
-    try:  # a slip of the keyboard is not a broken backend
-        given.depth = choose(given.depth, DEPTHS, "depth")
-        given.op = [choose(op, OPERATORS, "operator") for names in given.op for op in names.split(",")]
-    except ValueError as error:
-        parser.error(str(error).rstrip("."))
-    if given.seed < 0:
-        parser.error("--seed must be a whole number from 0 up")
-    return given
+    return parser.parse_args(arguments)
+
+
+def _refuse_slips(given: Namespace, backends: Mapping[str, Adapter | None]) -> None:
+    """A slip of the keyboard is not a broken backend, and must not enter the history as one."""
+    names = [_split(backend)[0] for backend, adapter in backends.items() if adapter]
+    # An option that no backend takes may be meant for one that cannot be loaded.
+    options = given.backend_option if all(backends.values()) else []
+    changed = {"backend": names, "backend_option": options, "seed": str(given.seed), "known": given.known or "none"}
+    given.depth = options_from(**vars(given) | changed).depth
 
 
 def _split(backend: str) -> tuple[str, str]:
@@ -82,7 +77,7 @@ def _loaded(name: str) -> Adapter | None:
 
 
 def _run(backend: str, adapter: Adapter | None, given: Namespace) -> int:
-    (name, python), results = _split(backend), Path(given.results).expanduser()
+    (name, python), results = _split(backend), user_path(given.results)
     own = [option for option in given.backend_option if adapter and _key(option) in adapter.all_options()]
     options = {"backend": name, "python": python or given.python, "known": given.known, "results": results}
     options |= {"depth": given.depth, "seed": str(given.seed)}
@@ -100,7 +95,7 @@ def _run(backend: str, adapter: Adapter | None, given: Namespace) -> int:
     if stored is None:
         run = Run({"name": name, "version": UNKNOWN_VERSION}, convform=version("convform"))
         run.seed, run.depth = given.seed, given.depth
-        stored = Stored(run, new_run_folder(results, name))
+        stored = Stored(run, new_run_folder(results, name) / RUN_FILE)
     stored.run.complete, stored.run.error = False, stored.run.error or _reason(finished)
     save_run(stored.run, stored.folder)
     print(f"BROKEN {one_line(name)}: {one_line(stored.run.error, 1000)}", file=sys.stderr, flush=True)

@@ -5,12 +5,14 @@ The last line printed is the path of its index.html.
 """
 
 import gc
-import sys
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Sequence
-from pathlib import Path
 
-from ._shared import Parser
+from ..reports.history import load_history
+from ..reports.records import ResultsError
+from ..reports.site.build import build_site
+from ..reports.thinning import thin_old_runs
+from ._shared import Parser, user_path, warn
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -22,7 +24,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def add_site_options(parser: Parser) -> None:
-    parser.add_argument("--site", metavar="DIR", help="where the site goes (default: site, in the results folder)")
+    parser.add_argument("--site", type=user_path, metavar="DIR", help="default: site, in the results folder")
     parser.add_argument(
         "--keep",
         type=_positive,
@@ -32,11 +34,7 @@ def add_site_options(parser: Parser) -> None:
 
 
 def publish(given: Namespace) -> None:
-    from ..reports.history import load_history, thin_old_runs
-    from ..reports.records import ResultsError
-    from ..reports.site.build import build_site
-
-    results = Path(given.results).expanduser()
+    results = user_path(given.results)
     if not results.exists():
         raise ResultsError(f"There is no {results}; make a run with convform run, or name the results folder.")
     gc.disable()  # a long history is millions of objects without a cycle, and looking for one doubles the time
@@ -49,17 +47,10 @@ def publish(given: Namespace) -> None:
     if not history.columns:
         raise ResultsError(f"No run in {results} can be read.")
     beside = (results if results.is_dir() else results.parent) / "site"
-    index = build_site(history, Path(given.site).expanduser() if given.site else beside)
+    index = build_site(history, given.site or beside)
     if given.keep:
         warn(thin_old_runs(history, given.keep))
     print(index)
-
-
-def warn(problems: Sequence[str]) -> None:
-    from ..reports.summary import one_line
-
-    for problem in problems:
-        print(f"WARNING: {one_line(problem, 1000)} It is left out.", file=sys.stderr)
 
 
 def _positive(text: str) -> int:

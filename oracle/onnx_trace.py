@@ -4,18 +4,8 @@ from collections import ChainMap
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from onnx import (
-    AttributeProto,
-    GraphProto,
-    ModelProto,
-    NodeProto,
-    TensorProto,
-    TypeProto,
-    ValueInfoProto,
-    helper,
-)
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, helper
 
 from .dtypes import Shape
 from .errors import UserError
@@ -174,8 +164,10 @@ class Trace:
             if proto.op_type == "If":
                 return self._branches(graphs, next(iter(inputs), None), scope)
             if proto.op_type in ("Loop", "Scan") and "body" in graphs:
-                repeated = self._loop if proto.op_type == "Loop" else self._scan
-                return repeated(graphs["body"], [given or Tensor() for given in inputs], attributes, scope)
+                body, fed = graphs["body"], [given or Tensor() for given in inputs]
+                if proto.op_type == "Loop":
+                    return self._loop(body, fed, scope)
+                return self._scan(body, fed, attributes, scope)
             for graph in graphs.values():
                 self._graph(graph, [], scope)
             return []
@@ -193,7 +185,7 @@ class Trace:
             results += [outputs] * (name != unused)
         return results[0] if len(results) == 1 else [_either(*pair) for pair in zip(*results, strict=False)]
 
-    def _loop(self, body: GraphProto, inputs: Sequence[Tensor], _: Any, scope: _Scope) -> list[Tensor]:
+    def _loop(self, body: GraphProto, inputs: Sequence[Tensor], scope: _Scope) -> list[Tensor]:
         """The body has the shapes of its first turn."""
         state = [Tensor(given.type, doubt=given.doubt) for given in inputs[2:]]
         counters = [Tensor(helper.make_tensor_type_proto(kind, ())) for kind in (TensorProto.INT64, TensorProto.BOOL)]

@@ -9,7 +9,7 @@ from ..oracle.dtypes import Array
 
 # The features that the search crosses with each other. A number is cut into levels at these bounds.
 CROSSED: dict[str, tuple[int, ...]] = {
-    **dict.fromkeys(("dtype", "recipe", "layout", "rerun", "explicit", "computed", "gradient"), ()),
+    **dict.fromkeys(("dtype", "recipe", "layout", "rerun", "explicit", "computed", "gradient", "static"), ()),
     **dict.fromkeys(("runtime_weights", "runtime_bias", "runtime_pads", "runtime_value"), ()),
     **dict.fromkeys(("auto_pad", "padded", "uneven_pads", "ceil_mode", "count_include_pad", "divisor_override"), ()),
     **dict.fromkeys(("indices", "bias", "depthwise", "output_shape", "pad_mode", "per_channel", "weight_dtype"), ()),

@@ -8,7 +8,7 @@ from .readings import Seen, explaining
 from .records import Counts, Finding, Run
 from .standing import lacks
 from .stored import is_full, narrowing
-from .summary import one_line
+from .summary import one_line, title
 
 HEADINGS = {
     "regression": "Regressions",
@@ -37,18 +37,6 @@ def compare(old: Run, new: Run) -> list[Change]:
 def by_heading(changes: list[Change]) -> dict[str, list[Change]]:
     groups = {heading: [change for change in changes if change.kind == kind] for kind, heading in HEADINGS.items()}
     return {heading: group for heading, group in groups.items() if group}
-
-
-def title(finding: Finding) -> str:
-    """The best single line about a finding."""
-    if finding.summary or finding.misreading:
-        return one_line(finding.summary or f"{'+'.join(finding.ops)} equals the oracle with {finding.misreading}")
-    fault = {"refused": "refuses a valid case", "accepted-invalid": "accepts an invalid case"}
-    fault |= {kind: f"returns a wrong {kind}" for kind in ("shape", "dtype", "value")}
-    fault |= {"precision": "is not precise enough", "crash": "crashes", "hang": "hangs"}
-    fault |= {"mutated-input": "changes its input", "nondeterministic": "gives different answers"}
-    condition = f" ({', '.join(finding.only_with)})" if finding.only_with else ""
-    return one_line(f"{'+'.join(finding.ops)} {fault.get(finding.kind, finding.kind)}{condition}", 200)
 
 
 def _findings(old: Run, new: Run) -> Iterator[Change]:
@@ -86,7 +74,7 @@ def _searched(run: Run, other: Run, finding: Finding) -> bool:
     none_judged = bool(counts) and counts.keys() <= {"not-run", "unsupported"}
     if not run.complete or run.error or lacks(run, subject) or none_judged:
         return False
-    if "one_reading" in other.selection and "one_reading" not in run.selection:
+    if other.has_one_reading and not run.has_one_reading:
         return False
     if is_full(run) or narrowing(run) == narrowing(other):
         return True

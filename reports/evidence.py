@@ -16,25 +16,25 @@ def evidence(output: str, expected: Expected, got: Any) -> Evidence:
     """`got` is an array, an inferred shape, the name of a wrong type, or None if there was no result."""
     dtype, value = expected["dtype"], expected["value"]
     if isinstance(got, np.ndarray):
-        got_type = _type(type_name(got), got.shape)
+        got_type = tensor_type(type_name(got), got.shape)
     else:
-        got_type = _type("", got) if isinstance(got, list) else str(got or "")
-    found = Evidence(output, _type(dtype, value.shape), got_type)
+        got_type = tensor_type("", got) if isinstance(got, list) else str(got or "")
+    found = Evidence(output, tensor_type(dtype, value.shape), got_type)
     if found.got_type == found.expected_type:
         wrong = np.flatnonzero(wrong_elements(expected, got))
         found.start = int(wrong[0]) // _KEPT * _KEPT if wrong.size else 0
         found.wrong = (wrong[wrong < found.start + _KEPT] - found.start).tolist()
-    found.expected = _texts(value, dtype, found.start)
+    found.expected = value_texts(value, dtype, found.start)
     if isinstance(got, np.ndarray):
-        found.got = _texts(got, type_name(got), found.start)
+        found.got = value_texts(got, type_name(got), found.start)
     return found
 
 
-def _type(dtype: str, shape: Any) -> str:
+def tensor_type(dtype: str, shape: Any) -> str:
     return f"{dtype}[{','.join('?' if size is None else str(size) for size in shape)}]"
 
 
-def _texts(array: Array, dtype: str, start: int) -> list[str]:
+def value_texts(array: Array, dtype: str, start: int = 0) -> list[str]:
     values = widen(from_bits(np.ravel(array)[start : start + _KEPT]))
     if dtype in FLOATS and dtype != "float64":
         with np.errstate(over="ignore"):

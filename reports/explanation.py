@@ -1,22 +1,25 @@
 """What a case means: its shapes, pads and windows, and each reading's result; or why it is invalid."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 from math import prod
 
 import numpy as np
 
+from ..oracle.context import InvalidArgument
 from ..oracle.dtypes import Array, dtype_name
 from ..oracle.expectation import Alternative
 from ..oracle.notation import format_case
 from ..oracle.problem import Problem
 from ..oracle.readings import by_reading, meaning, usual_answer
 from ..oracle.rules import DIALECTS, RULES
-from .evidence import evidence
+from .evidence import evidence, tensor_type, value_texts
 from .summary import one_line
 from .windows import LEGEND, node_lines
 
 _SHOWN_VALUES = 16
-_WORTH_SOLVING = 10**6  # multiplications; past this only a corner makes the values interesting
+_WORTH_SOLVING = 10**6  # multiplications; past this only shapes are shown
 
 
 def explanation_lines(problem: Problem) -> Iterator[str]:
@@ -28,17 +31,18 @@ def explanation_lines(problem: Problem) -> Iterator[str]:
         if others := [dialect for dialect in DIALECTS if not Problem(case, dialect).invalid]:
             yield f"valid in  {', '.join(others)}; try --dialect={others[0]}"
         return
-    yield f"output    {problem.outputs['y']}{_shape(problem.shapes[-1])}"
+    yield f"output    {tensor_type(problem.outputs['y'], problem.shapes[-1])}"
     yield from _geometry_lines(problem)
-    if problem.rules or max(prod(problem.shapes[-1]) * problem.terms, *map(prod, problem.shapes)) < _WORTH_SOLVING:
+    solved = max(prod(problem.shapes[-1]) * problem.terms, *map(prod, problem.shapes)) < _WORTH_SOLVING
+    if solved:
         yield from _value_lines(problem)
-        yield from _rule_lines(problem)
+    yield from _rule_lines(problem, solved=solved)
 
 
 def _geometry_lines(problem: Problem) -> Iterator[str]:
     context, pictured = problem.context(), False
     for node, shape, after in zip(problem.case.nodes, problem.shapes, problem.shapes[1:], strict=False):
-        yield from ("", f"{node.op}: {_shape(shape)} -> {_shape(after)}")
+        yield from ("", f"{node.op}: {tensor_type('', shape)} -> {tensor_type('', after)}")
         for line in node_lines(node, shape, context):
             pictured |= line.startswith(" ")
             yield f"  {line}"
@@ -52,20 +56,35 @@ def _value_lines(problem: Problem) -> Iterator[str]:
     yield from (f"  {line}" for line in _result_lines(problem, usual_answer(problem)))
 
 
-def _rule_lines(problem: Problem) -> Iterator[str]:
-    rules = by_reading(problem)
-    yield from [] if rules else ["", "No ambiguous rule is in play."]
-    for rule, answers in rules.items():
+def _rule_lines(problem: Problem, *, solved: bool) -> Iterator[str]:
+    answers = by_reading(problem) if solved else {}
+    rules = list(answers) if solved else problem.rules
+    if not rules:
+        yield from ("", "No ambiguous rule is in play." if solved else "The shapes put no ambiguous rule in play.")
+    for rule in rules:
+        allowed = RULES[rule].allowed
         yield from ("", f"Rule {rule}: {RULES[rule].text}")
-        for reading, answer in answers.items():
+        for reading in dict.fromkeys(chain(allowed[problem.dialect], *allowed.values())):
             dialects = [
-                dialect + " (default)" * (allowed[0] == reading and len(allowed) > 1)
-                for dialect, allowed in RULES[rule].allowed.items()
-                if reading in allowed
+                dialect + " (default)" * (its[0] == reading and len(its) > 1)
+                for dialect, its in allowed.items()
+                if reading in its
             ]
             yield f"  {reading}: {meaning(rule, reading)}. Allowed in {', '.join(dialects)}"
-            if reading in RULES[rule].readings:
-                yield from (f"    {line}" for line in _result_lines(problem, answer))
+            if reading in RULES[rule].readings and solved:
+                yield from (f"    {line}" for line in _result_lines(problem, answers[rule][reading]))
+            elif reading in RULES[rule].readings:
+                yield f"    {_shape_line(problem, rule, reading)}"
+
+
+def _shape_line(problem: Problem, rule: str, reading: str) -> str:
+    context, shape = replace(problem.context(), readings={rule: reading}), problem.case.shape
+    try:
+        for node in problem.case.nodes:
+            shape = node.output_shape_of(shape, context)
+    except InvalidArgument as error:
+        return one_line(f"error: {error}")
+    return f"y {tensor_type(problem.outputs['y'], shape)}"
 
 
 def _result_lines(problem: Problem, answer: Alternative) -> Iterator[str]:
@@ -80,14 +99,9 @@ def _result_lines(problem: Problem, answer: Alternative) -> Iterator[str]:
 
 
 def _given(array: Array) -> str:
-    head = np.ravel(array)[: _SHOWN_VALUES + 1]
-    values = evidence("", {"dtype": dtype_name(array.dtype), "value": head}, None).expected
-    return f"{dtype_name(array.dtype)}{_shape(array.shape)}  {_first(values)}"
+    dtype = dtype_name(array.dtype)
+    return f"{tensor_type(dtype, array.shape)}  {_first(value_texts(array, dtype))}"
 
 
 def _first(values: list[str]) -> str:
     return one_line(" ".join(values[:_SHOWN_VALUES])) + " ..." * (len(values) > _SHOWN_VALUES)
-
-
-def _shape(shape: tuple[int, ...]) -> str:
-    return f"[{','.join(map(str, shape))}]"

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from .grouping import grouped
 from .records import Finding, Run
-from .stored import dialect_of
 
 
 def replays(run: Run) -> dict[str, str]:
@@ -27,7 +26,7 @@ def ancestors(earlier: Sequence[Finding], run: Run) -> list[list[int]]:
         by_case.setdefault(old.case, []).append(position)
     found = [by_id.get(new.id, []) + by_case.get(new.case, []) for new in run.findings]
     continued = {position for positions in found for position in positions}
-    replayed, dialect = replays(run), dialect_of(run)
+    replayed, dialect = replays(run), run.dialect
 
     for new, positions in zip(run.findings, found, strict=True):
         if not positions:

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -79,33 +80,36 @@ class KnownIssue:
 def load_known_issues(path: Path, *, may_include: bool = True) -> list[KnownIssue]:
     where = str(path)
     try:
-        document = _keyed(
-            tomllib.loads(path.read_text(encoding="utf-8-sig")), ("format", "issue", *["include"] * may_include)
-        )
+        keys = ("format", "issue", "include") if may_include else ("format", "issue")
+        document = _keyed(tomllib.loads(path.read_text(encoding="utf-8-sig")), keys)
         if str(document.get("format", FORMAT)) != str(FORMAT):
             raise ValueError(f"it has format {document['format']!r}, and this convform reads format {FORMAT}.")
         included = [issue for entry in _listed(document.get("include", [])) for issue in _included(entry, path)]
-        issues = {f" {issue.id}": issue for issue in included}
+        issues = {("", issue.id): issue for issue in included}
         for number, entry in enumerate(_listed(document.get("issue", [])), 1):
-            where = f"{path}, entry {number}" + (
-                f" ({entry['id']})" if isinstance(entry, dict) and "id" in entry else ""
-            )
+            name = f" ({entry['id']})" if isinstance(entry, dict) and "id" in entry else ""
+            where = f"{path}, entry {number}{name}"
             issue = _issue(_keyed(entry, _KEYS))
-            if issues.setdefault(f"{issue.backend} {issue.id}", issue) is not issue:
+            if issues.setdefault((issue.backend, issue.id), issue) is not issue:
                 raise ValueError("an earlier entry has the same id.")
         return list(issues.values())
     except OSError as error:
         raise KnownIssuesError(f"Cannot read the known issues {error.filename}: {error.strerror}.") from None
-    except ValueError as error:
+    except UnicodeError:
+        raise KnownIssuesError(f"{path} is not UTF-8, which TOML must be; save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
         raise KnownIssuesError(f"{where}: {error}") from None
 
 
 def _included(entry: Any, path: Path) -> list[KnownIssue]:
     """Issues that another file holds for another backend, and that this one shares."""
     entry = _keyed(entry, ("file", "ids"))
-    other = path.parent / str(entry.get("file", ""))
+    if not entry.get("file"):
+        raise ValueError("an include needs 'file'.")
+    other = path.parent / str(entry["file"])
     issues = {issue.id: issue for issue in load_known_issues(other, may_include=False)}
-    return [replace(issues[choose(name, issues, "id")], backend="") for name in _listed(entry.get("ids", list(issues)))]
+    names = _listed(entry.get("ids", list(issues)))
+    return [replace(issues[choose(str(name), issues, "id")], backend="") for name in names]
 
 
 def _issue(entry: dict[str, Any]) -> KnownIssue:
@@ -138,18 +142,23 @@ def _condition(name: str, given: Any) -> Any:
             return ["+".join(choose(op, OPERATORS, "operator") for op in text.split("+") if text) for text in texts]
         return [choose(text, _VALUES[name], name) if name in _VALUES else text.lower() for text in texts]
     condition = _keyed(given, ("min", "max")) if isinstance(given, dict) and type(plain) is int else _listed(given)
-    if any(
-        type(value) is not type(plain) for value in (condition.values() if isinstance(condition, dict) else condition)
-    ):
+    values = condition.values() if isinstance(condition, dict) else condition
+    if any(type(value) is not type(plain) for value in values):
         wanted = {bool: "true or false", int: "a number, a list of numbers or {min = ..., max = ...}"}
         raise ValueError(f"{name} must be {wanted.get(type(plain), 'text or a list of texts')}, not {given!r}.")
+    if isinstance(condition, dict) and condition.get("min", -inf) > condition.get("max", inf):
+        raise ValueError(f"{name} has a min above its max, so no case can match.")
     return condition
 
 
 def _keyed(table: Any, keys: Collection[str]) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise ValueError(f"expected a table, not {table!r}.")
-    return {choose(key, keys, "key"): value for key, value in table.items()}
+    spelt: dict[str, str] = {}
+    for key in table:
+        if (first := spelt.setdefault(choose(key, keys, "key"), key)) != key:
+            raise ValueError(f"{first!r} and {key!r} are the same key; spell them alike.")
+    return {name: table[key] for name, key in spelt.items()}
 
 
 def _listed(value: Any) -> list[Any]:

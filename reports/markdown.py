@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from .diff import Change, by_heading, title
-from .history import Column, History, Track
+from .diff import Change, by_heading
+from .history import Column, History
 from .standing import percent
 from .stored import scope
-from .summary import finding_lines, one_line
+from .summary import finding_lines, one_line, title
+from .tracks import Track
 
 _LISTED = 15  # a CI summary has a size limit, and a reader has less patience
 

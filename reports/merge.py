@@ -8,22 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from .grouping import grouped
-from .records import NOTHING_JUDGED, Finding, ResultsError, Run, new_run_folder, save_run, slug
-from .stored import Stored, dialect_of
+from .records import NOTHING_JUDGED, RUN_FILE, Finding, ResultsError, Run, file_name, new_run_folder, save_run
+from .stored import Stored
 from .tally import ChunkRecord, Tally
 
 
 def shard_sets(runs: Iterable[Stored]) -> list[list[Stored]]:
     """Each backend's newest set of shards. Of a shard that was run again, the best attempt counts."""
     sets: dict[str, dict[int, Stored]] = {}
-    newest: dict[str, str] = {}
+    newest: dict[tuple[str, ...], str] = {}
     for stored in sorted(runs, key=lambda stored: stored.started):
         run = stored.run
         if "shard" in run.selection:
             index, count = _shard(stored)
-            backend = repr((stored.name, stored.version, sorted(stored.settings.items())))
             selection = sorted((run.selection | {"shard": count}).items())
-            newest[backend] = key = repr((backend, run.convform, run.seed, run.depth, selection))
+            newest[stored.release] = key = repr((stored.release, run.convform, run.seed, run.depth, selection))
             earlier = sets.setdefault(key, {}).get(index)
             if earlier is None or run.complete or not earlier.run.complete:
                 sets[key][index] = stored
@@ -37,13 +36,13 @@ def merge(shards: Sequence[Stored], results: Path) -> Stored:
     files = {(old.known, old.case): shard.files_of(old) for shard in shards for old in shard.run.findings}
     for finding in run.findings:
         sources = files[finding.known, finding.case]
-        finding.files = f"findings/{slug(finding.id)}" if sources else None
+        finding.files = f"findings/{file_name(finding.id)}" if sources else None
         for name, source in sources.items():
             target = folder / f"{finding.files}/{name}"
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
     save_run(run, folder)
-    return Stored(run, folder)
+    return Stored(run, folder / RUN_FILE)
 
 
 def _merged(shards: Sequence[Stored]) -> Run:
@@ -55,7 +54,7 @@ def _merged(shards: Sequence[Stored]) -> Run:
         given = ", ".join(str(_shard(shard)[0]) for shard in shards)
         errors.insert(0, f"Of {count} shards, only {given} came with the same backend, seed, depth and options.")
     findings = [_unnumbered(finding) for run in runs for finding in run.findings]
-    whole = replace(
+    return replace(
         runs[0],
         complete=not errors and all(run.complete for run in busy),
         error=" ".join(errors) or None,
@@ -64,16 +63,16 @@ def _merged(shards: Sequence[Stored]) -> Run:
         seconds=round(sum(run.seconds for run in runs), 2),
         cases=sum(run.cases for run in runs),
         composed=sum(run.composed for run in runs),
-        findings=grouped(findings, dialect_of(runs[0])),
+        findings=grouped(findings, runs[0].dialect),
         outcomes=_combined([run.outcomes for run in runs], sum),
         unsupported=_combined([run.unsupported for run in runs], sum),
         readings=_combined([run.readings for run in runs], sum),
         coverage=_combined([run.coverage for run in runs], max),  # a lower bound, where lowerings share a chain
         swept={op: bounds for run in runs for op, bounds in run.swept.items()},
         replayed={name: replay for run in runs for name, replay in run.replayed.items()},
-        fixed=sorted({name for run in runs for name in run.fixed}),
+        fixed=sorted({name for run in runs for name in run.fixed} - {finding.known for finding in findings}),
+        precision=_precision(runs),
     )
-    return replace(whole, precision=_precision(runs))
 
 
 def _combined(parts: Sequence[Any], combine: Any) -> Any:

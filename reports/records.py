@@ -5,14 +5,17 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..oracle.errors import UserError
+from ..oracle.rules import DIALECTS
 from .conditions import Conditions
+from .typecheck import wrong_fields
 
 FORMAT = 1
 RUN_FILE = "run.json"
@@ -79,9 +82,7 @@ class Run:
     seconds: float = 0
     cases: int = 0
     findings: list[Finding] = field(default_factory=list)
-    outcomes: dict[str, dict[str, Counts]] = field(
-        default_factory=dict
-    )  # operator or chain -> "all" or "feature=level"
+    outcomes: dict[str, dict[str, Counts]] = field(default_factory=dict)  # subject -> "all" or "feature=level"
     unsupported: dict[str, int] = field(default_factory=dict)  # by reason
     missing_operators: list[str] = field(default_factory=list)
     composed: int = 0
@@ -91,6 +92,14 @@ class Run:
     swept: dict[str, str] = field(default_factory=dict)  # operator -> the bounds covered completely
     replayed: dict[str, dict[str, str]] = field(default_factory=dict)  # finding's id -> its "case" and its "outcome"
     fixed: list[str] = field(default_factory=list)  # known issues whose witness passes
+
+    @property
+    def dialect(self) -> str:
+        return str(self.backend.get("dialect", "onnx"))
+
+    @property
+    def has_one_reading(self) -> bool:
+        return "one_reading" in self.selection
 
     @property
     def new_findings(self) -> list[Finding]:
@@ -103,6 +112,12 @@ class Run:
 def slug(text: str) -> str:
     """Any text as a safe file name."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[-60:] or "unnamed"
+
+
+def file_name(text: str) -> str:
+    """A safe file name that no other text shares."""
+    plain = slug(text)
+    return plain if plain == text.replace("+", "-") else f"{plain}-{sha256(ascii(text).encode()).hexdigest()[:6]}"
 
 
 def new_run_folder(results: Path, backend: str) -> Path:
@@ -120,19 +135,58 @@ def save_run(run: Run, folder: Path) -> None:
     os.replace(partial, folder / RUN_FILE)
 
 
-def load_run(path: Path) -> Run:
+def run_file(path: Path) -> Path:
     """`path` is a run.json or its folder."""
-    path = path / RUN_FILE if path.is_dir() else path
+    return path / RUN_FILE if path.is_dir() else path
+
+
+def run_files(path: Path) -> list[Path]:
+    """`path` is a run.json, its folder, or a results folder."""
+    if not path.is_dir() or run_file(path).exists():
+        return [run_file(path)]
+    if files := sorted(path.glob(f"*/{RUN_FILE}")):
+        return files
+    raise ResultsError(f"{path} holds no run; make one with convform run.")
+
+
+def load_run(path: Path) -> Run:
+    with reading(file := run_file(path)):
+        return checked(parse_run(file))
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[None]:
+    """Whatever is wrong with the file becomes a ResultsError that names it."""
     try:
-        stored = json.loads(path.read_text(encoding="utf-8-sig"))
-        if stored["format"] > FORMAT:
-            raise ResultsError(f"{path} has format {stored['format']}; upgrade convform to read it.")
-        run = _build(Run, stored | {"findings": [finding_from(entry) for entry in stored["findings"]]})
-        run.backend = {"name": str(run.backend["name"]), "version": str(run.backend["version"])} | run.backend
+        yield
+    except ResultsError:
+        raise
     except OSError as error:
-        raise ResultsError(f"Cannot read {path}: {error.strerror}.") from None
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
-        raise ResultsError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
+        raise ResultsError(f"Cannot read {file}: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
+        raise ResultsError(f"{file} is damaged ({type(error).__name__}: {error}).") from None
+
+
+def parse_run(file: Path) -> Run:
+    """The run, not yet `checked`."""
+    stored = json.loads(file.read_bytes())
+    if stored["format"] > FORMAT:
+        raise ResultsError(f"{file} has format {stored['format']}; upgrade convform to read it.")
+    return _build(Run, stored | {"findings": [finding_from(entry) for entry in stored["findings"]]})
+
+
+def checked(run: Run) -> Run:
+    if wrong := next(wrong_fields(run), None):
+        raise TypeError(f"{wrong} has a value of the wrong type")
+    if not all(isinstance(run.backend[key], str) for key in ("name", "version")):
+        raise TypeError("the backend's name and version must be text")
+    if run.dialect not in DIALECTS or not isinstance(run.backend.get("options", {}), dict):
+        raise ValueError("the backend's dialect or options are not valid")
+    if not all("all" in levels for levels in run.outcomes.values()):
+        raise ValueError("an operator's outcomes have no total")
+    if not all(replay.keys() >= {"case", "outcome"} for replay in run.replayed.values()):
+        raise ValueError("a replay has no case or no outcome")
+    datetime.fromisoformat(run.started).astimezone(UTC)
     return run
 
 
@@ -148,11 +202,7 @@ def _build(cls: type[Record], stored: dict[str, Any]) -> Record:
 
 def latest_runs(path: Path) -> list[Run]:
     """The run at `path`, or if that is a results folder, each backend's newest."""
-    if not path.is_dir() or (path / RUN_FILE).exists():
-        return [load_run(path)]
-    runs = sorted(map(load_run, path.glob(f"*/{RUN_FILE}")), key=lambda run: run.started)
-    if not runs:
-        raise ResultsError(f"{path} holds no run; make one with convform run.")
+    runs = sorted(map(load_run, run_files(path)), key=lambda run: run.started)
     return list({run.backend["name"]: run for run in runs}.values())
 
 

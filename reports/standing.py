@@ -1,19 +1,25 @@
 """A backend's standing. Its parts are fixed and a missing one scores 0, so declaring less never raises it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from ..oracle.operators import OPERATORS
-from .records import OUTCOMES, Counts, Run
+from .records import OUTCOMES, Run
 
-GRADIENT = "gradient=true"
+GRADIENT, STATIC = "gradient=true", "static=true"  # asked only of backends that offer them
 ALONE = tuple(op for op in OPERATORS if op != "Mul")  # Mul appears only in a chain
-CHAINS = (
-    *(f"Pad+{op}" for op in ("Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "Pad", "Slice")),
-    *(f"Pad+{scope}{op}Pool" for scope in ("", "Global") for op in ("Max", "Average", "Lp")),
-    *(f"{op}+Slice" for op in ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool")),
-    *("Slice+Conv", "Pad+AveragePool+Mul", "Conv+Mul", "ConvTranspose+Mul"),
-)
+_FOLLOWERS = {
+    "Pad": "Pad Slice Conv ConvTranspose ConvInteger QLinearConv MaxPool AveragePool LpPool AveragePool+Mul "
+    "GlobalMaxPool GlobalAveragePool GlobalLpPool",
+    "Slice": "Conv MaxPool AveragePool",
+    "Mul": "Conv MaxPool AveragePool",
+    "Conv": "Pad Slice Mul Conv MaxPool AveragePool GlobalAveragePool",
+    "ConvTranspose": "Pad Slice Mul",
+    "MaxPool": "Pad Slice Mul Conv MaxPool",
+    "AveragePool": "Pad Slice Mul Conv AveragePool",
+    "LpPool": "Slice",
+}
+CHAINS = tuple(f"{first}+{rest}" for first, followers in _FOLLOWERS.items() for rest in followers.split())
 Shares = dict[str, float]  # by outcome; they add up to 1
 _LACKING: Shares = {"unsupported": 1.0}
 
@@ -28,18 +34,19 @@ def shares(counts: Mapping[str, float]) -> Shares:
 
 
 def standing(run: Run) -> Shares:
-    """The mean, over each operator, the chains together and the gradients together, of its cases' outcomes."""
-    forward: dict[str, Shares] = {}
-    backward: list[Shares] = []
-    for subject in (*ALONE, *CHAINS):
+    """The mean of the outcomes of each operator, of the chains, of the gradients and of the inferred shapes."""
+    subjects = (*ALONE, *CHAINS)
+
+    def part(subject: str, level: str) -> Shares:
         levels = run.outcomes.get(subject, {})
-        gradients: Counts = levels.get(GRADIENT, {})
-        own = {outcome: max(count - gradients.get(outcome, 0), 0) for outcome, count in levels.get("all", {}).items()}
-        missing = lacks(run, subject)
-        forward[subject] = _LACKING if missing else shares(own)
-        backward.append(_LACKING if missing else shares(gradients))
-    operators = [forward[op] or {"not-run": 1.0} for op in ALONE]
-    return _mean([*operators, _mean(forward[chain] for chain in CHAINS), _mean(backward)])
+        counts = Counter(levels.get(level))
+        if level == "all":
+            counts -= Counter(levels.get(GRADIENT)) + Counter(levels.get(STATIC))
+        return _LACKING if lacks(run, subject) else shares(counts)
+
+    operators = [part(op, "all") or {"not-run": 1.0} for op in ALONE]
+    groups = ((CHAINS, "all"), (subjects, GRADIENT), (ALONE, STATIC))
+    return _mean([*operators, *(_mean(part(subject, level) for subject in group) for group, level in groups)])
 
 
 def _mean(parts: Iterable[Shares]) -> Shares:

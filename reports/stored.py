@@ -1,29 +1,29 @@
-"""The runs of a results folder: read with every type checked, and thinned when only history needs them."""
+"""The runs of a results folder: how much each one asked, its files, and the thin form that history needs."""
 
-import shutil
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, is_dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
 
-from ..oracle.rules import DIALECTS
-from .records import RUN_FILE, Finding, ResultsError, Run, load_run, save_run
-from .standing import GRADIENT, Shares, standing
+from .records import Finding, ResultsError, Run, checked, parse_run, reading, run_file, run_files
+from .standing import GRADIENT, STATIC, Shares, standing
 
 _NOT_NARROWING = ("known", "one_reading")
 _NOT_BEHAVIOUR = ("time_limit", "memory_limit")
-_FINDING_FILES = ("repro.py", "model.onnx", "test_data_set_0/*.pb")
-Check = Callable[[Any], bool]
+_FINDING_FILES = ("repro.py", "repro.cpp", "model.onnx", "test_data_set_0/*.pb", "outputs/*.pb", "outputs/*.txt")
 
 
 @dataclass(eq=False)
 class Stored:
     run: Run
-    folder: Path
+    file: Path
     is_thin_on_disk: bool = False
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent
 
     @cached_property
     def started(self) -> datetime:
@@ -41,8 +41,13 @@ class Stored:
     @property
     def settings(self) -> dict[str, str]:
         """The options that can change a verdict."""
-        options = self.run.backend.get("options", {}) | {"one_reading": "one_reading" in self.run.selection}
-        return {name: str(value).lower() for name, value in options.items() if name not in _NOT_BEHAVIOUR}
+        options = self.run.backend.get("options", {}) | {"one_reading": str(self.run.has_one_reading).lower()}
+        return {name: str(value) for name, value in options.items() if name not in _NOT_BEHAVIOUR}
+
+    @property
+    def release(self) -> tuple[str, ...]:
+        """Equal for runs of the same build with the same settings."""
+        return self.name, self.version, *sorted(map("=".join, self.settings.items()))
 
     @cached_property
     def standing(self) -> Shares | None:
@@ -58,10 +63,6 @@ class Stored:
         except OSError:
             return {}
         return {path.relative_to(folder).as_posix(): path for path in paths if path.resolve().is_relative_to(root)}
-
-
-def dialect_of(run: Run) -> str:
-    return str(run.backend.get("dialect", "onnx"))
 
 
 def narrowing(run: Run) -> dict[str, Any]:
@@ -85,31 +86,23 @@ def scope(run: Run) -> str:
 
 def read(path: Path, *, thin: bool = False) -> Stored:
     """`path` is a run.json or its folder. Raises ResultsError."""
-    file = path / RUN_FILE if path.is_dir() else path
-    try:
-        run = load_run(file)
-        kept = thinned(run) if thin else run
-        stored = Stored(kept, file.parent, thin and kept == run)
-        _require_sound(stored)
-    except ResultsError:
-        raise
-    except (ValueError, TypeError, AttributeError, RecursionError, OverflowError) as error:
-        raise ResultsError(f"{file} is damaged ({error}).") from None
-    return stored
+    file = run_file(path)
+    with reading(file):
+        run = parse_run(file)
+        kept = thinned(run) if thin else run  # first, because checking is most of the work
+        return Stored(checked(kept), file, thin and kept == run)
 
 
 def read_all(path: Path, *, thin: bool = False) -> tuple[list[Stored], list[str]]:
     """The run at `path` or those in the folders under it, oldest first, and what is wrong with the unreadable ones."""
-    if not path.is_dir() or (path / RUN_FILE).exists():
-        return [read(path, thin=thin)], []
     runs, problems = [], []
-    for file in sorted(path.glob(f"*/{RUN_FILE}")):
+    for file in run_files(path):
         try:
             runs.append(read(file, thin=thin))
         except ResultsError as error:
             problems.append(str(error))
-    if not runs and not problems:
-        raise ResultsError(f"{path} holds no run; make one with convform run.")
+    if not runs:
+        raise ResultsError(problems[0] + f" No other run in {path} can be read either." * bool(problems[1:]))
     return sorted(runs, key=lambda stored: (stored.started, is_full(stored.run))), problems
 
 
@@ -120,7 +113,7 @@ def thinned(run: Run, whole: Collection[str] = ()) -> Run:
         run,
         findings=[finding if finding.id in whole else _identifying(finding) for finding in run.findings],
         outcomes={
-            subject: {level: levels[level] for level in ("all", GRADIENT) if level in levels}
+            subject: {level: levels[level] for level in ("all", GRADIENT, STATIC) if level in levels}
             for subject, levels in run.outcomes.items()
         },
         replayed={name: replay for name, replay in run.replayed.items() if replay.get("case") not in seen},
@@ -129,18 +122,6 @@ def thinned(run: Run, whole: Collection[str] = ()) -> Run:
         precision={},
         coverage={},
     )
-
-
-def thin_on_disk(folder: Path, whole: Collection[str]) -> None:
-    stored = read(folder)
-    thin = thinned(stored.run, whole)
-    if thin != stored.run:
-        save_run(thin, folder)
-    kept = {Path(finding.files).name for finding in thin.findings if finding.files}
-    if not (folder / "findings").is_symlink():
-        for path in (folder / "findings").glob("*"):
-            if path.name not in kept:
-                shutil.rmtree(path, ignore_errors=True)
 
 
 def _identifying(finding: Finding) -> Finding:
@@ -153,44 +134,3 @@ def _identifying(finding: Finding) -> Finding:
         needs=finding.needs,
         count=finding.count,
     )
-
-
-def _require_sound(stored: Stored) -> None:
-    run = stored.run
-    if wrong := next(_wrong_fields(run), None):
-        raise ValueError(f"{wrong} has a value of the wrong type")
-    if not all(isinstance(run.backend[key], str) for key in ("name", "version")):
-        raise ValueError("the backend's name and version must be text")
-    if dialect_of(run) not in DIALECTS or not isinstance(run.backend.get("options", {}), dict):
-        raise ValueError("the backend's dialect or options are not valid")
-    if not all("all" in levels for levels in run.outcomes.values()):
-        raise ValueError("an operator's outcomes have no total")
-    if not all(replay.keys() >= {"case", "outcome"} for replay in run.replayed.values()):
-        raise ValueError("a replay has no case or no outcome")
-    stored.started  # noqa: B018 (it raises if that is no date)
-
-
-def _wrong_fields(record: Any) -> Iterator[str]:
-    values = vars(record)
-    return (name for name, check in _field_checks(record.__class__) if not check(values[name]))
-
-
-@cache
-def _field_checks(cls: type) -> list[tuple[str, Check]]:
-    return [(name, _check(hint)) for name, hint in get_type_hints(cls).items()]
-
-
-def _check(hint: Any) -> Check:
-    """A test of whether a value has the type `hint`. Every number in a run is at least 0, and not absurdly large."""
-    origin, parts = get_origin(hint), [_check(part) for part in get_args(hint)]
-    if origin is UnionType:
-        return lambda value: parts[0](value) or parts[-1](value)
-    if origin is list:
-        return lambda value: type(value) is list and all(map(parts[0], value))
-    if origin is dict:
-        return lambda value: type(value) is dict and all(map(parts[1], value.values()))
-    if hint in (int, float):
-        return lambda value: type(value) in (int, hint) and 0 <= value < 2**63
-    if is_dataclass(hint):
-        return lambda value: type(value) is hint and not any(_wrong_fields(value))
-    return lambda value: hint is Any or type(value) is hint

@@ -1,20 +1,43 @@
 """Runs and findings as text for a terminal, a comment or a bug report."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..oracle.rules import RULES
-from .records import OUTCOMES, Evidence, Finding, Run
+from .records import OUTCOMES, RUN_FILE, Evidence, Finding, Run
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SHOWN_VALUES = 12
 _SHOWN_REASONS = 8
+_FAULTS = {
+    **{kind: f"returns a wrong {kind}" for kind in ("shape", "dtype", "value")},
+    "precision": "is not precise enough",
+    "refused": "refuses a valid case",
+    "accepted-invalid": "accepts an invalid case",
+    "mutated-input": "changes its input",
+    "nondeterministic": "gives different answers",
+    "crash": "crashes",
+    "hang": "hangs",
+}
 
 
 def one_line(text: str, limit: int = 300) -> str:
     """A backend's text with no line breaks or terminal escapes. A long message keeps both its ends."""
-    line = "".join(character if character.isprintable() else "?" for character in " ".join(text.split()))
+    line = " ".join(_COLOUR.sub("", text).split())
+    if not line.isprintable():
+        line = "".join(character if character.isprintable() else "?" for character in line)
     return line if len(line) <= limit else f"{line[: limit // 3]} ... {line[-2 * limit // 3 :]}"
+
+
+def title(finding: Finding) -> str:
+    """The best single line about a finding."""
+    subject = "+".join(finding.ops)
+    if finding.summary or finding.misreading:
+        return one_line(finding.summary or f"{subject} equals the oracle with {finding.misreading}")
+    condition = f" ({', '.join(finding.only_with)})" if finding.only_with else ""
+    return one_line(f"{subject} {_FAULTS.get(finding.kind, finding.kind)}{condition}", 200)
 
 
 def finding_lines(finding: Finding) -> Iterator[str]:
@@ -61,7 +84,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def headline(run: Run) -> str:
+def _headline(run: Run) -> str:
     new, known = len(run.new_findings), len(run.findings) - len(run.new_findings)
     rate = f" ({run.cases / run.seconds:,.0f} a second)" if run.seconds else ""
     return (
@@ -71,22 +94,22 @@ def headline(run: Run) -> str:
     )
 
 
-def _unsupported_lines(run: Run) -> Iterator[str]:
+def unsupported_reasons(run: Run) -> list[tuple[str, int]]:
     """Reasons that differ only in opset, rank or a message's tail are counted under the commonest of them."""
     counts: Counter[str] = Counter()
     examples: dict[str, str] = {}
     for reason, count in Counter(run.unsupported).most_common():
         counts[examples.setdefault(reason.partition(", opset ")[0][:100], reason)] += count
-    if counts:
-        yield "unsupported, with one example of each reason:"
-    yield from (f"  {count:>6,}  {one_line(reason, 190)}" for reason, count in counts.most_common(_SHOWN_REASONS))
-    if len(counts) > _SHOWN_REASONS:
-        yield f"          and {len(counts) - _SHOWN_REASONS} more reasons, in run.json"
+    return counts.most_common()
 
 
 def run_lines(run: Run, folder: Path) -> Iterator[str]:
     """The closing summary. What needs action comes last, where the eye is."""
-    yield from _unsupported_lines(run)
+    if reasons := unsupported_reasons(run):
+        yield "unsupported, with one example of each reason:"
+        yield from (f"  {count:>6,}  {one_line(reason, 190)}" for reason, count in reasons[:_SHOWN_REASONS])
+    if more := reasons[_SHOWN_REASONS:]:
+        yield f"          and {counted(len(more), 'more reason')}, in {RUN_FILE}"
     if known := [finding for finding in run.findings if finding.known]:
         yield "known issues seen:"
         yield from (f"  {finding.count:>6,}  {one_line(finding.id)}" for finding in known)
@@ -99,10 +122,10 @@ def run_lines(run: Run, folder: Path) -> Iterator[str]:
         if finding.files:
             yield f"  {'repro':<10}python {folder / finding.files / 'repro.py'}"
     yield ""
-    yield headline(run)
+    yield _headline(run)
     yield ", ".join(f"{run.total(outcome):,} {outcome}" for outcome in OUTCOMES if run.total(outcome)) or "nothing ran"
     if run.error:
         yield f"error: {one_line(run.error)}"
-    yield f"results: {folder / 'run.json'}"
+    yield f"results: {folder / RUN_FILE}"
     if run.new_findings:
         yield f"to record these as known issues: convform accept {folder}"

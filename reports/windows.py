@@ -64,7 +64,10 @@ def _picture(axis: Axis, rows: dict[int, range], heading: str, label: str) -> It
             "" if i < 0 or position is None or position not in rows[i] else "x" if 0 <= position < axis.size else "o"
             for position in columns
         ]
-        table.append([f"{label} {i}" if i >= 0 else "...", *marks])
+        if any(marks):
+            table.append([f"{label} {i}", *marks])
+        elif table[-1][0] != "...":  # the gap, or a window that lies in the columns left out
+            table.append(["...", *marks])
     yield from _aligned(table)
 
 

@@ -2,8 +2,8 @@
 
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
-from hashlib import sha256
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -15,11 +15,13 @@ from ...oracle.features import FEATURES
 from ...oracle.rules import RULES
 from .. import markdown
 from ..badge import badge
-from ..diff import by_heading, title
-from ..history import Column, History, Track
-from ..records import OUTCOMES, RUN_FILE, slug
+from ..diff import by_heading
+from ..history import Column, History
+from ..records import OUTCOMES, RUN_FILE, file_name
 from ..standing import percent, shares
-from ..stored import dialect_of, scope
+from ..stored import scope
+from ..summary import counted, title, unsupported_reasons
+from ..tracks import Track
 from . import tables
 from .picture import picture
 from .trend import trends
@@ -50,19 +52,8 @@ def build_site(history: History, folder: Path) -> Path:
     return folder / "index.html"
 
 
-def file_name(text: str) -> str:
-    """A safe name that no other text shares."""
-    plain = slug(text)
-    return plain if plain == text.replace("+", "-") else f"{plain}-{sha256(ascii(text).encode()).hexdigest()[:6]}"
-
-
 def finding_folder(column: Column, finding_id: str) -> str:
     return f"findings/{column.key}/{file_name(finding_id)}"
-
-
-def finding_page(column: Column, finding_id: str) -> str | None:
-    has_page = any(track.finding.id == finding_id for track in column.tracks)
-    return f"{finding_folder(column, finding_id)}/index.html" if has_page else None
 
 
 def operator_page(subject: str) -> str:
@@ -72,6 +63,12 @@ def operator_page(subject: str) -> str:
 class _Site:
     def __init__(self, history: History) -> None:
         self._history, self._columns = history, history.columns
+        self._subjects = tables.subjects(history.columns)
+        self._tracks = {column: {track.finding.id: track for track in column.tracks} for column in history.columns}
+        self._by_case: dict[str, list[tuple[Column, Track]]] = defaultdict(list)
+        for column in history.columns:
+            for track in column.tracks:
+                self._by_case[track.finding.case].append((column, track))
         self._jinja = Environment(
             loader=FileSystemLoader(_TEMPLATES),
             autoescape=True,
@@ -81,7 +78,8 @@ class _Site:
         )
         self._jinja.globals |= {"history": history, "columns": history.columns, "tables": tables}
         self._jinja.globals |= {"RULES": RULES, "FEATURES": FEATURES, "OUTCOMES": OUTCOMES}
-        for function in (finding_page, operator_page, trends, by_heading, title, scope, shares):
+        self._jinja.globals |= {"subjects": self._subjects, "finding_page": self._finding_page}
+        for function in (operator_page, trends, by_heading, title, scope, shares, counted, unsupported_reasons):
             self._jinja.globals[function.__name__] = function
         self._jinja.filters |= {"percent": percent, "number": "{:,}".format, "shell": quote}
 
@@ -91,7 +89,7 @@ class _Site:
         yield "summary.md", markdown.summary(self._history)
         for name in ("index.html", "findings.html", "readings.html", "precision.html", "history.html"):
             yield self._page(name, name)
-        for subject in tables.subjects(self._columns):
+        for subject in self._subjects:
             yield self._page(operator_page(subject), "operator.html", subject=subject)
         # A link to a backend's badge outlives its releases: it shows the highest.
         for name, column in {column.name: column for column in self._columns}.items():
@@ -113,18 +111,21 @@ class _Site:
             track=track,
             files=files,
             repro=repro,
-            picture=picture(track.finding, dialect_of(track.source.run)),
+            picture=picture(track.finding, track.source.run.dialect),
             report=markdown.bug_report(track, repro),
-            elsewhere=list(self._elsewhere(column, track)),
+            elsewhere=self._elsewhere(column, track),
         )
 
-    def _elsewhere(self, column: Column, track: Track) -> Iterator[tuple[Column, Track]]:
+    def _finding_page(self, column: Column, finding_id: str) -> str | None:
+        return f"{finding_folder(column, finding_id)}/index.html" if finding_id in self._tracks[column] else None
+
+    def _elsewhere(self, column: Column, track: Track) -> list[tuple[Column, Track]]:
         """The same finding on the backend's other releases, and the same smallest case on other backends."""
-        own = track.finding
-        for other in (other for other in self._columns if other is not column):
-            for its in other.tracks:
-                if its.finding.case == own.case or (other.name == column.name and its.finding.id == own.id):
-                    yield other, its
+        found = dict(self._by_case[track.finding.case])
+        for other, tracks in self._tracks.items():
+            if other.name == column.name and track.finding.id in tracks:
+                found[other] = tracks[track.finding.id]
+        return [(other, found[other]) for other in self._columns if other in found and other is not column]
 
     def _page(self, path: str, template: str, **values: Any) -> tuple[str, str]:
         return path, self._jinja.get_template(template).render(root="../" * path.count("/"), **values)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from ...oracle.dtypes import DTYPES, FLOATS, float_format
 from ...oracle.rules import RULES
-from ..history import Column, Track
+from ..history import Column
 from ..readings import camps, overall
 from ..records import Counts, Finding, Run
 from ..standing import ALONE, lacks
-from ..stored import dialect_of
+from ..tracks import Track
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def readings(columns: Sequence[Column]) -> dict[str, list[Reading]]:
 
 def _reading(run: Run, rule: str) -> Reading:
     by_subject = run.readings.get(rule, {})
-    allowed = RULES[rule].allowed.get(dialect_of(run), ()) if rule in RULES else ()
+    allowed = RULES[rule].allowed.get(run.dialect, ()) if rule in RULES else ()
     cases = sum(count for seen in by_subject.values() for count in seen.values())
     return Reading(overall(by_subject), camps(by_subject), cases, () if allowed[1:] else allowed)
 
@@ -120,10 +120,3 @@ def precision(columns: Sequence[Column], *measures: str) -> dict[str, list[dict[
 def significand_bits(subject: str) -> int:
     dtype = subject.rpartition(" ")[2]
     return float_format(dtype).bits if dtype in FLOATS else 0
-
-
-def unsupported(run: Run) -> list[tuple[str, int]]:
-    merged: Counter[str] = Counter()
-    for reason, count in run.unsupported.items():
-        merged[reason.partition(", opset ")[0]] += count
-    return merged.most_common()

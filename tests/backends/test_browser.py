@@ -4,12 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import pytest
 from selenium import webdriver
+from selenium.common import StaleElementReferenceException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -41,6 +44,14 @@ def find(browser, selector):
     return WebDriverWait(browser, 60).until(lambda _: browser.find_element(By.CSS_SELECTOR, selector))
 
 
+def has_answered(page, clicked, browser):
+    """A link has led to a page whose script has run, or a button has copied."""
+    if browser.current_url != page:
+        return browser.execute_script("return document.readyState") == "complete"
+    with suppress(StaleElementReferenceException):
+        return clicked.text in ("Copied", "Selected")
+
+
 def visible(browser, selector):
     return [element for element in browser.find_elements(By.CSS_SELECTOR, selector) if element.is_displayed()]
 
@@ -53,10 +64,12 @@ def test_from_matrix_to_finding_to_repro(browser, index, width):
     for selector in ("td.bad[data-backend^=onnxruntime] a", ".findings li:not([hidden]) a", "[data-copy=repro-text]"):
         target = find(browser, selector)
         assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+        browser.execute_script("window.setTimeout = () => {}")  # the button would forget within two seconds
+        page = browser.current_url
         target.click()
+        WebDriverWait(browser, 60).until(partial(has_answered, page, target))
     assert "MaxPool" in find(browser, "#case-text").text
     assert visible(browser, ".source .chosen")
-    WebDriverWait(browser, 60, 0.05).until(lambda _: target.text != "Copy")
 
     script = Path(url2pathname(urlparse(find(browser, "a[href='repro.py']").get_attribute("href")).path))
     assert script.read_text(encoding="utf-8") == find(browser, "#repro-text").get_attribute("textContent")

@@ -124,7 +124,7 @@ def test_findings_repro_and_known_issues(corpus, judge, tmp_path, capsys):
 @pytest.mark.parametrize(("note", "status", "outcome"), [("unsupported", 0, "unsupported"), ("refused", 1, "failed")])
 def test_what_a_device_says(note, status, outcome, corpus, judge):
     (corpus / "outputs" / CONV / "output_0.pb").unlink()
-    (corpus / "outputs" / CONV / f"{note}.txt").write_bytes(b"no \x1b[2J kernel \xff\r\n")
+    (corpus / "outputs" / CONV / f"{note}.txt").write_bytes(b"no \x1b[2J \x1b[1;31mkernel\x1b[0m \xff\r\n")
     got, text, run = judge()
     assert (got, run["outcomes"]["Conv"]["all"]) == (status, {outcome: 1})
     assert "no ?[2J kernel" in text

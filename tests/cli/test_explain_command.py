@@ -1,5 +1,6 @@
 """convform explain."""
 
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 from convform.cli import main
 from convform.oracle.notation import format_case
 from convform.oracle.operators import OPERATORS
+from convform.oracle.problem import Problem
 from convform.oracle.rules import DIALECTS
 from convform.suites.search.provider import generate
 from convform.suites.strategies import cases, invalid_cases
@@ -30,10 +32,24 @@ def test_pads_shape_and_windows(explain):
     assert "input     0 1 2 >\n" in explain("float32[1,1,3] MaxPool(kernel=[2],strides=[2],ceil_mode=true)")
 
 
+def test_a_long_axis_shows_no_window_without_its_taps(explain):
+    rows = re.findall(r"^    (window \d+|\.\.\.)", explain("float32[1,1,128] MaxPool(kernel=[2],strides=[4])"), re.M)
+    assert rows == ["window 0", "window 1", "window 2", "...", "window 29", "window 30", "window 31"]
+
+
 def test_each_reading_has_its_result(explain):
     text = explain("float32[1,1,8] MaxPool(kernel=[1],strides=[4],auto_pad=SAME_UPPER)")
     rule = text.partition("Rule same-negative-pad")[2].partition("\n\n")[0]
     assert [line.split("]")[1].split() for line in rule.splitlines()[2::2]] == [["1", "5"], ["2", "6"], ["3", "7"]]
+
+
+def test_a_large_case_is_not_solved(explain, monkeypatch):
+    monkeypatch.delattr(Problem, "solve")
+    text = explain("float32[2,64,128,128] MaxPool(kernel=[2,2],strides=[4,4],ceil_mode=true) opset=18")
+    assert re.findall(r"^    y (.*)", text.partition("\nONNX")[0], re.M) == [
+        "float32[2,64,32,32]",
+        "float32[2,64,33,33]",
+    ]
 
 
 def test_calls(explain):

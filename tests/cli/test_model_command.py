@@ -50,7 +50,7 @@ def saved(tmp_path):
 def faulty(tmp_path, monkeypatch):
     (tmp_path / "faulty.py").write_text(FAULTY)
     monkeypatch.chdir(tmp_path)
-    return "--backend=onnx:faulty"
+    return ["--backend=onnx:faulty", "--backend-option=time_limit=60"]
 
 
 def read(path, *arguments):
@@ -190,7 +190,7 @@ def test_large_and_invalid_nodes_are_named(saved, capsys):
 def test_failures_and_readings_by_node(tmp_path, saved, faulty, capsys):
     model = parser.parse_model(HEADER + POOLS)
     model.graph.node[1].name = "../tw\x1b[2Jin\nNEW"
-    assert main(["model", str(saved(model)), faulty, "--backend=onnxruntime"]) == 1
+    assert main(["model", str(saved(model)), *faulty, "--backend=onnxruntime"]) == 1
     text = capsys.readouterr().out
     assert "NEW FAILURE on onnx:faulty: value\n  node      lower\n  node      ../tw?[2Jin NEW\n" in text
     assert "NEW FAILURE on onnxruntime" not in text
@@ -210,7 +210,7 @@ def test_known_issues_are_named_and_do_not_fail(kind, tmp_path, saved, faulty, c
         f'[[issue]]\nid = "lower"\nkind = ["value", "{kind}"]\nwhen = {{ auto_pad = "SAME_LOWER" }}\n'
         'witness = "float32[1,1,3] MaxPool(kernel=[2],auto_pad=SAME_LOWER)"\n'
     )
-    assert main(["model", str(saved(POOLS)), faulty, "--known=known.toml"]) == 0
+    assert main(["model", str(saved(POOLS)), *faulty, "--known=known.toml"]) == 0
     text = capsys.readouterr().out
     assert "KNOWN ISSUE on onnx:faulty" in text
     assert "2 known, 1 passed, 1 not checked" in text

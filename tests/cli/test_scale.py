@@ -66,6 +66,8 @@ def test_merged_shards_equal_the_serial_run(serial, tmp_path):
     assert main(["merge", *map(str, shards), f"--results={tmp_path / 'merged'}"]) == 1
     merged, whole = latest_runs(tmp_path / "merged")[0], latest_runs(serial / "results")[0]
     assert facts(merged) == facts(whole)
+    for name in ("unsupported", "precision", "coverage", "selection"):
+        assert getattr(merged, name) == getattr(whole, name), name
     assert len(list(tmp_path.glob("merged/*/findings/*/repro.py"))) == len(whole.findings)
 
 

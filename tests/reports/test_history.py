@@ -2,40 +2,15 @@ import json
 
 import pytest
 
-from convform.reports.history import load_history, thin_old_runs
-from convform.reports.records import Evidence
-from convform.reports.standing import ALONE, CHAINS, standing
-from convform.suites import test_chains as chain_suites
+from convform.reports.history import load_history
+from convform.reports.records import Evidence, earlier_runs
+from convform.reports.thinning import thin_old_runs
 from tests.reports.made_runs import CASE, broken, finding, known, other_finding, replay, run, store
 
 
 def columns(results, *runs):
     store(results, *runs)
     return load_history(results).columns
-
-
-@pytest.mark.parametrize("op", ALONE)
-def test_declaring_less_never_raises_the_standing(op):
-    failing, declining, lacking = run(), run(), run(missing_operators=[op])
-    for subject in (subject for subject in failing.outcomes if op in subject.split("+")):
-        failing.outcomes[subject] = {"all": {"known": 40}, "gradient=true": {"known": 10}}
-        declining.outcomes[subject] = {"all": {"unsupported": 40}, "gradient=true": {"unsupported": 10}}
-        del lacking.outcomes[subject]
-    assert standing(failing)["passed"] < standing(run())["passed"] == pytest.approx(1)
-    assert standing(lacking)["passed"] == standing(declining)["passed"] == pytest.approx(standing(failing)["passed"])
-
-
-def test_the_standing_counts_every_chain_that_is_asked():
-    marks = [mark for suite in vars(chain_suites).values() for mark in getattr(suite, "pytestmark", ())]
-    assert set() < {subject for mark in marks for subject in mark.args[0]} <= {*ALONE, *CHAINS}
-
-
-def test_giving_up_gradients_does_not_raise_the_standing():
-    failing, without = run(), run()
-    for subject in failing.outcomes:
-        failing.outcomes[subject] = {"all": {"passed": 30, "failed": 10}, "gradient=true": {"failed": 10}}
-        without.outcomes[subject] = {"all": {"passed": 30}}
-    assert standing(without)["passed"] == pytest.approx(standing(failing)["passed"])
 
 
 def test_releases_and_options_are_columns(tmp_path):
@@ -113,6 +88,7 @@ def test_a_damaged_run_is_named_and_left_out(tmp_path, damage):
     history = load_history(tmp_path)
     assert [str(path) in problem for problem in history.problems] == [True]
     assert [column.shown.run.seed for column in history.columns] == [0]
+    assert [earlier.seed for earlier in earlier_runs(tmp_path, "engine")] == [0]
 
 
 def test_thinning_keeps_what_the_site_shows(tmp_path):

@@ -62,11 +62,20 @@ def test_a_file_as_people_save_it_means_the_same(load, typed):
         ("[[issue]]", "format = 2\n[[issue]]", "has format 2"),
         ("[[issue]]", "[[issue]", "line 1"),
         ("[[issue]]", CLEAN + "[[issue]]", "same id"),
+        ("[[issue]]", CLEAN.replace("issue", "Issue") + "[[issue]]", "'Issue' and 'issue' are the same key"),
+        ("min = 2", "min = 3, max = 2", "no case can match"),
+        ("[[issue]]", "[[include]]\n[[issue]]", "needs 'file'"),
     ],
 )
 def test_a_mistake_is_named(load, old, new, message):
     with pytest.raises(KnownIssuesError, match=message):
         load(CLEAN.replace(old, new))
+
+
+def test_another_encoding_is_named(tmp_path):
+    (tmp_path / "known.toml").write_text(CLEAN, encoding="utf-16")
+    with pytest.raises(KnownIssuesError, match="save it as UTF-8"):
+        load_known_issues(tmp_path / "known.toml")
 
 
 def test_an_issue_applies_only_inside_its_version_range(load):
@@ -94,6 +103,8 @@ def test_conditions_widen_no_further_than_they_must():
 def test_issues_can_be_included_from_a_neighbouring_file(load, tmp_path):
     (tmp_path / "other.toml").write_text(CLEAN)
     assert load('[[include]]\nfile = "other.toml"\nids = ["dilated-same"]') == load(CLEAN)
+    with pytest.raises(KnownIssuesError, match="unknown id '7'"):
+        load('[[include]]\nfile = "other.toml"\nids = [7]')
     with pytest.raises(KnownIssuesError, match="unknown key 'include'"):
         load('[[include]]\nfile = "known.toml"')
 

@@ -1,6 +1,6 @@
 from convform.cli import main
 from convform.reports.records import NOTHING_JUDGED, latest_runs
-from tests.reports.made_runs import CASE, SMALLER_CASE, finding, run, store
+from tests.reports.made_runs import CASE, SMALLER_CASE, finding, known, run, store
 
 
 def shard(index, *findings, **fields):
@@ -53,3 +53,19 @@ def test_runs_that_are_no_shards_are_refused(tmp_path, capsys):
 def test_a_shard_with_nothing_to_judge_breaks_nothing(tmp_path):
     store(tmp_path / "shards", shard(1), shard(2, complete=False, cases=0, outcomes={}, error=NOTHING_JUDGED))
     assert merged(tmp_path)[0] == 0
+
+
+def test_an_issue_that_another_shard_met_is_not_fixed(tmp_path):
+    store(tmp_path / "shards", shard(1, fixed=["gone", "issue"]), shard(2, known()))
+    assert merged(tmp_path)[1].fixed == ["gone"]
+
+
+def test_every_file_of_a_finding_is_kept(tmp_path):
+    names = ["outputs/output_0.pb", "repro.cpp", "repro.py"]
+    folder, _ = store(tmp_path / "shards", shard(1, finding(files="findings/same")), shard(2))
+    (folder / "findings/same/outputs").mkdir(parents=True)
+    for name in names:
+        (folder / "findings/same" / name).touch()
+    merged(tmp_path)
+    (files,) = tmp_path.glob("whole/*/findings/same")
+    assert sorted(path.relative_to(files).as_posix() for path in files.rglob("*.*")) == names

@@ -78,3 +78,10 @@ def test_a_folder_that_is_no_site_is_not_replaced(tmp_path):
     store(tmp_path, run())
     with pytest.raises(UserError, match="--site"):
         build_site(load_history(tmp_path), tmp_path)
+
+
+def test_the_replay_command_has_the_options_of_its_column(tmp_path):
+    strict = {"selection": {"one_reading": True}}
+    runs = [run(finding(), options={"provider": name}, **strict) for name in ("CPU", "NpuProvider")]
+    text = "".join(page.text for page in pages(tmp_path, *runs).values())
+    assert "--backend=engine --backend-option=provider=NpuProvider --one-reading" in text
