@@ -10,7 +10,9 @@ takes a few GB of disk, and again after --keep has thinned it.
 import argparse
 import json
 import random
+import re
 import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -54,12 +56,22 @@ def write_history(model: Stored, results: Path, days: int, backends: int) -> Non
                         target.write_bytes(path.read_bytes())
 
 
-def timed_report(results: Path, *options: str) -> tuple[float, float]:
-    """Seconds of wall time and of CPU."""
+def timed(*arguments: object, until: str = "") -> tuple[float, float]:
+    """A command's seconds of wall time and of CPU. It is interrupted at the first line that matches `until`."""
+    command, lines = [_CONVFORM, *map(str, arguments)], []
     started, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([_CONVFORM, "report", str(results), *options], check=True, stdout=subprocess.DEVNULL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        for line in process.stdout or ():
+            lines.append(line)
+            if reached := bool(until and re.search(until, line)):
+                process.send_signal(signal.SIGINT)
+                break
+        wall = time.monotonic() - started
+        process.communicate()
+    if not lines or not (reached if until else process.returncode in (0, 1)) or "Traceback (most" in "".join(lines):
+        raise RuntimeError(f"{' '.join(command)} exited with {process.returncode}:\n{''.join(lines[-30:])}")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.monotonic() - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def main() -> int:
@@ -70,16 +82,15 @@ def main() -> int:
     given, slowest = parser.parse_args(), 0.0
     with tempfile.TemporaryDirectory() as scratch:
         if given.run is None:
-            command = [_CONVFORM, "run", "--depth=smoke", "--known=none", f"--results={scratch}/model"]
-            subprocess.run(command, check=False, stdout=subprocess.DEVNULL)
+            timed("run", "--depth=smoke", "--known=none", f"--results={scratch}/model")
             given.run = next(Path(scratch, "model").iterdir())
         results = Path(scratch, "results")
         write_history(read(given.run), results, given.days, given.backends)
         for state in ("whole", "thinned"):
             if state == "thinned":
-                timed_report(results, "--keep=7")
+                timed("report", results, "--keep=7")
             sizes = [path.stat().st_size for path in results.glob(f"*/{RUN_FILE}")]
-            wall, cpu = timed_report(results)
+            wall, cpu = timed("report", results)
             slowest = max(slowest, wall)
             runs = f"{len(sizes):,} runs of {sum(sizes) / len(sizes) / 1e3:.0f} kB"
             print(f"{state}: {runs}: {wall:.1f} s ({cpu:.1f} s of CPU)", flush=True)
