@@ -7,27 +7,32 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+_USUAL: dict[int, Any] = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
 _pressed = threading.Event()
 
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """Inside, the first Ctrl-C waits for `check`. A second is raised at once."""
+    """Inside, the first Ctrl-C or SIGTERM waits for `check`. A second takes effect at once."""
+    in_main = threading.current_thread() is threading.main_thread()
+    ours = [number for number, usual in _USUAL.items() if in_main and signal.getsignal(number) is usual]
+
+    def restore() -> None:
+        for number in ours:
+            signal.signal(number, _USUAL[number])
 
     def remember(*_: object) -> None:
         _pressed.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        restore()
 
-    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if not usual or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    signal.signal(signal.SIGINT, remember)
+    for number in ours:
+        signal.signal(number, remember)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        restore()
         _pressed.clear()
 
 

@@ -106,9 +106,7 @@ class Worker:
             adapter = self.adapter
             command = adapter.command(self._python)
             try:
-                self._process = Child(
-                    command, {**QUIET, **adapter.environment}, float(adapter.options["memory_limit"])
-                )
+                self._process = Child(command, {**QUIET, **adapter.environment}, float(adapter.options["memory_limit"]))
                 self._process.send(wire.encode({"describe": adapter.options}), _STARTUP_SECONDS)
                 reply = self._process.receive(_STARTUP_SECONDS)
             except OSError as error:

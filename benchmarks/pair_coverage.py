@@ -13,7 +13,7 @@ from convform.adapters.registry import load_adapter
 from convform.oracle.features import features
 from convform.oracle.problem import Problem
 from convform.reports.coverage import Coverage, levels
-from convform.suites.search.chunks import plan
+from convform.suites.search.chunks import Suite
 from convform.suites.test_operators import ATTRIBUTE_BUDGETS, FAST_PATH_BUDGETS
 
 SUITES = (("test_attributes", ATTRIBUTE_BUDGETS, "small"), ("test_fast_paths", FAST_PATH_BUDGETS, "large"))
@@ -21,7 +21,7 @@ SUITES = (("test_attributes", ATTRIBUTE_BUDGETS, "small"), ("test_fast_paths", F
 
 def add_run(coverage: dict[str, Coverage], adapter: Adapter, seed: int) -> None:
     for suite, budgets, scale in SUITES:
-        for chunk in plan(adapter, suite, budgets, "standard", seed):
+        for chunk in Suite(suite, budgets).chunks(adapter, "standard", seed):
             problems = (Problem(adapter.normalised(case), chunk.dialect) for case in chunk.cases(scale=scale))
             coverage[chunk.subject].add([levels(features(problem)) for problem in problems if not problem.invalid])
 

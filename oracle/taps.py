@@ -62,8 +62,9 @@ class Taps:
         planes[..., -1] = fill
         return planes
 
-    def blank_planes(self, batch: int, channels: int, dtype: np.dtype[Any]) -> Array:
-        return np.zeros((batch, channels, prod(self.sizes) + 1), dtype)
+    def blank_planes(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
+        """Zeros for as many batch items and channels as `shape` has."""
+        return np.zeros((*shape[:2], prod(self.sizes) + 1), dtype)
 
     def unflatten(self, planes: Array) -> Array:
         """The inverse of `planes`."""
@@ -93,7 +94,7 @@ class Taps:
 
     def scatter(self, columns: Array) -> Array:
         """The adjoint of `gather`. A tap axis of length 1 stands for every tap."""
-        planes = self.blank_planes(*columns.shape[:2], columns.dtype)
+        planes = self.blank_planes(columns.shape, columns.dtype)
         for items, windows, index in self.blocks(*columns.shape[:2]):
             add_into(planes[items], index, columns[items, :, :, windows])
         return self.unflatten(planes)
@@ -104,14 +105,14 @@ class Taps:
 
     def first(self, chosen: Array) -> Array:
         """The position that each window's first chosen tap reads, or -1. Both are [batch, channel, tap, window]."""
-        countdown = np.arange(self.per_window, 0, -1, np.min_scalar_type(self.per_window))[:, None]
+        countdown = np.arange(self.per_window, 0, -1, dtype=np.min_scalar_type(self.per_window))[:, None]
         left = (chosen * countdown).max(axis=2, keepdims=True)  # several times as fast as argmax
         by_countdown = np.concatenate([np.full((1, self.windows), -1), self.index[::-1]])
-        return by_countdown.take(left * np.intp(self.windows) + np.arange(self.windows))
+        return np.asarray(by_countdown.take(left * np.intp(self.windows) + np.arange(self.windows)))
 
     def hand_to(self, positions: Array, y: Array) -> Array:
         """Each window's value in `y`, added to the element at its one position."""
-        planes = self.blank_planes(*y.shape[:2], y.dtype)
+        planes = self.blank_planes(y.shape, y.dtype)
         add_into(planes, positions, self.flatten_output(y)[:, :, None])
         return self.unflatten(planes)
 

@@ -18,18 +18,12 @@ from .records import Finding
 _LARGE = 8
 _SIZES = ("batch", "channels", "size", "kernel", "filters", "output_size")
 _SMALL_ENOUGH = {"size": _LARGE, "kernel": 3}  # nearly every fault needs a few elements and two taps to show
-_DERIVED = {"width", "elements", "terms", "padded", "axes_differ", "kernel_over_input", "output_below_input"}
-_DERIVED |= {"idle_tap", "output_width"}
-_DERIVED |= {"filters_per_group", "channels_per_group", "depthwise", "gradient", "uneven_extend"}
-_INCIDENTAL = (
-    "value_infinite",
-    "uneven_pads",
-    "stride_over_kernel",
-    "empty_window",
-    "overhang",
-    "pads",
-    "extend",
-)  # vary with the route
+_DERIVED = {"nodes", "shortest", "width", "output_width", "elements", "terms", "gradient", "uneven_extend"}
+_DERIVED |= {"padded", "axes_differ", "kernel_over_input", "output_below_input", "idle_tap", "skipped_tail"}
+_DERIVED |= {"filters_per_group", "channels_per_group", "odd_channels_per_group", "depthwise"}
+# These vary with the route that shrinking took.
+_INCIDENTAL = {"value_infinite", "value_nan", "uneven_pads", "stride_over_kernel", "empty_window", "overhang"}
+_INCIDENTAL |= {"pads", "extend"}
 _NAMED_BY_VALUE = ("auto_pad", "mode", "pad_mode", "invalid", "activation", "recipe")
 _SAME_CAUSE = {"precision": "value"}
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from math import ceil, prod
 from pathlib import Path
-from typing import Any
 
 from ..adapters.device import Device
 from ..oracle.case import Case
@@ -17,7 +16,7 @@ from ..oracle.onnx_model import Inexpressible, require_expressible
 from ..oracle.onnx_schema import NEWEST_OPSET, input_dtypes
 from ..oracle.problem import Problem, TooLarge
 from ..reports.coverage import Levels, covering, levels
-from .search.chunks import plan
+from .search.chunks import Suite
 from .search.hunt import identity
 from .search.provider import stable_hash
 
@@ -64,21 +63,19 @@ class Limits:
 
 def choose_cases(count: int, seed: int, limits: Limits) -> list[Case]:
     """At most `count`, grouped by subject. Every subject gets one case before any gets two."""
-    suites = [
-        (suite, {subject: budget for subject, budget in budgets.items() if limits.allow(subject)}, limit)
-        for suite, budgets, limit in _suites()
-    ]
-    shares = sum((Counter(budgets) for _, budgets, _ in suites), Counter[str]())
+    suites = [(test, suite) for test, suite in _suites() if any(suite.chunks(Device(), "standard", seed))]
+    budgets = (Counter(suite.budgets) for _, suite in suites)
+    shares = Counter({key: share for key, share in sum(budgets, Counter[str]()).items() if limits.allow(key)})
     wanted = {subject: ceil(_CANDIDATES * count * share / shares.total()) for subject, share in shares.items()}
     pools: dict[str, dict[int, tuple[Case, Levels]]] = defaultdict(dict)
     for turn in range(_ROUNDS):
         short = {subject for subject in shares if len(pools[subject]) < wanted[subject] * 0.7}
-        for suite, budgets, limit in suites:
-            scaled = {key: ceil(wanted[key] * budgets[key] / shares[key]) for key in budgets if key in short}
-            for chunk in plan(Device(), suite.__name__, scaled, "standard", stable_hash(seed, turn), limit):
-                suite(chunk, drawn := _Drawn())
+        for test, suite in suites:
+            scaled = {key: ceil(wanted[key] * own / shares[key]) for key, own in suite.budgets.items() if key in short}
+            for chunk in replace(suite, budgets=scaled).chunks(Device(), "standard", stable_hash(seed, turn)):
+                test(chunk, drawn := _Drawn())
                 for problem in filter(None, (limits.fitted(chunk.adapter.normalised(case)) for case in drawn.cases)):
-                    row = (*levels(features(problem)), f"suite={suite.__name__}")
+                    row = (*levels(features(problem)), f"suite={suite.name}")
                     pools[chunk.subject].setdefault(identity(problem.case), (problem.case, row))
     places = sorted((place / shares[subject], subject) for subject, pool in pools.items() for place in range(len(pool)))
     chosen: dict[int, Case] = {}
@@ -88,17 +85,11 @@ def choose_cases(count: int, seed: int, limits: Limits) -> list[Case]:
     return list(chosen.values())
 
 
-def _suites() -> Iterator[tuple[Callable[..., None], dict[str, int], Any]]:
-    """The test functions that need nothing but outputs, with their budgets."""
+def _suites() -> Iterator[tuple[Callable[..., None], Suite]]:
     for path in sorted(Path(__file__).parent.glob("test_*.py")):
-        for _, suite in inspect.getmembers(import_module(f".{path.stem}", __package__), inspect.isfunction):
-            for mark in getattr(suite, "pytestmark", ()):
-                fits = getattr(Device, mark.kwargs.get("needs", "runs")) and mark.kwargs.get("dialect") in (
-                    None,
-                    "onnx",
-                )
-                if mark.name == "chunks" and fits:
-                    yield suite, mark.args[0], mark.kwargs.get("limit")
+        for name, test in inspect.getmembers(import_module(f".{path.stem}", __package__), inspect.isfunction):
+            for mark in getattr(test, "pytestmark", ()):
+                yield test, Suite(name, *mark.args, **mark.kwargs)
 
 
 class _Drawn:

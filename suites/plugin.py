@@ -25,9 +25,7 @@ def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Non
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line(
-        "markers", "chunks(budgets, needs, dialect, limit, adds): the cases per subject at standard depth"
-    )
+    config.addinivalue_line("markers", "chunks(budgets, ...): the arguments of search.chunks.Suite")
     paths = [(config.invocation_params.dir / argument.partition("::")[0]).resolve() for argument in config.args]
     if config.option.help or not any(SUITES.is_relative_to(path) or path.is_relative_to(SUITES) for path in paths):
         return

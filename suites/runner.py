@@ -8,9 +8,9 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from ..adapters import interrupts
-from ..adapters.base import Adapter, BackendError
+from ..adapters.base import BackendError
 from .options import Options
-from .search.chunks import Chunk, plan
+from .search.chunks import Chunk, Suite
 from .search.hunt import Hunt
 from .search.provider import stable_hash
 from .search.referee import Referee
@@ -34,29 +34,21 @@ class Runner:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if "chunk" in metafunc.fixturenames:
-            suite, marker = metafunc.function.__name__, metafunc.definition.get_closest_marker("chunks")
-            chunks = [chunk for adapter in self.options.adapters for chunk in self._chunks(adapter, suite, marker)]
-            added = (
-                marker.kwargs.get("adds", ()) if marker else ()
-            )  # operators that its cases have beside the subject's
-            selected = [replace(chunk, only=tuple(self.options.ops)) for chunk in chunks if self._selects(chunk, added)]
-            metafunc.parametrize("chunk", selected, ids=lambda chunk: chunk.id)
+            name, marker = metafunc.function.__name__, metafunc.definition.get_closest_marker("chunks")
+            chunks = list(self._chunks(name, marker and Suite(name, *marker.args, **marker.kwargs)))
+            metafunc.parametrize("chunk", chunks, ids=lambda chunk: chunk.id)
 
-    def _chunks(self, adapter: Adapter, suite: str, marker: pytest.Mark | None) -> Iterator[Chunk]:
-        depth, seed = self.options.depth, self.options.seed
-        if marker is None:  # a suite of particular cases
-            yield Chunk(adapter, suite, "", depth, seed, 0, 0)
-            return
-        needs, dialect = marker.kwargs.get("needs", "runs"), marker.kwargs.get("dialect", adapter.dialect)
-        if getattr(adapter, needs) and dialect == adapter.dialect:
-            yield from plan(adapter, suite, marker.args[0], depth, seed, marker.kwargs.get("limit"))
-
-    def _selects(self, chunk: Chunk, added: tuple[str, ...]) -> bool:
-        index, count = self.options.shard
-        # A subject stays in one shard, so that no case is counted in two.
-        in_shard = stable_hash(chunk.subject) % count == index - 1
-        given = (chunk.suite == "test_given_cases") == bool(self.options.cases)
-        return in_shard and given and (not chunk.subject or self.options.selects(chunk.ops + added))
+    def _chunks(self, name: str, suite: Suite | None) -> Iterator[Chunk]:
+        """Those that the options select. A test without budgets has particular cases, and one chunk."""
+        options = self.options
+        index, count = options.shard
+        for adapter in options.adapters if (name == "test_given_cases") == bool(options.cases) else ():
+            whole = [Chunk(adapter, name, "", options.depth, options.seed, 0, 0)]
+            for chunk in suite.chunks(adapter, options.depth, options.seed) if suite else whole:
+                # A subject stays in one shard, so that no case is counted in two.
+                in_shard = stable_hash(chunk.subject) % count == index - 1
+                if in_shard and (suite is None or options.selects(chunk.ops + suite.adds)):
+                    yield replace(chunk, only=tuple(options.ops))
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """Drop the placeholders of suites without chunks. Run backend by backend, earlier findings first."""
@@ -102,7 +94,7 @@ class Runner:
             self._broken[item.stash[_HUNT].referee.adapter.name] = str(error)
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         except KeyboardInterrupt:
-            item.session.shouldstop = "Ctrl-C"
+            item.session.shouldstop = "by a signal"
             pytest.skip("interrupted")  # and not raised on, so that the chunk's record is still reported
         if _HUNT in item.stash and (findings := item.stash[_HUNT].new):
             pytest.fail("\n".join(f"{finding.kind}: {finding.case}" for finding in findings), pytrace=False)

@@ -27,7 +27,7 @@ FAST_PATH_BUDGETS = (
 )
 
 
-@pytest.mark.chunks(ATTRIBUTE_BUDGETS)
+@pytest.mark.chunks(ATTRIBUTE_BUDGETS, least=1)
 def test_attributes(chunk: Chunk, hunt: Hunt) -> None:
     """Attributes, types, opsets, data and delivery, crossed on small shapes."""
     hunt.search(chunk.cases())

@@ -149,6 +149,7 @@ class WindowOperator(Window, Operator):
             "pad_reaches_kernel": any(max(axis.begin, axis.end) >= axis.kernel for axis in axes),
             "stride_over_kernel": any(axis.stride > axis.reach for axis in axes),
             "kernel_over_input": any(axis.reach > axis.size for axis in axes),
+            "skipped_tail": max(0, *[-axis.overhang for axis in axes]) if self.auto_pad.startswith("SAME") else 0,
             "idle_tap": any(map(has_idle_tap, axes)),
             "empty_window": any(map(has_empty_window, axes)),
         }

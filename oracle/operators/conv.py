@@ -33,7 +33,7 @@ def correlate(taps: Taps, group: int, x: Array, w: Array) -> Array:
 def spread(taps: Taps, group: int, y: Array, w: Array) -> Array:
     """The adjoint of `correlate` in `x`."""
     rows, kernels = taps.flatten_output(y), _by_group(w, group).swapaxes(1, 2)
-    planes = taps.blank_planes(len(y), group * w.shape[1], np.result_type(y, w))
+    planes = taps.blank_planes((len(y), group * w.shape[1]), np.result_type(y, w))
     for items, windows, index in taps.blocks(*planes.shape[:2]):
         block = rows[items, :, windows]
         columns = kernels @ block.reshape(len(block), group, -1, block.shape[2])
@@ -117,6 +117,7 @@ class Convolution(WindowOperator):
             "depthwise": self.group == shape[1] > 1,
             "filters_per_group": self.filters // self.group,
             "channels_per_group": shape[1] // self.group,
+            "odd_channels_per_group": shape[1] > self.group and shape[1] // self.group % 2 == 1,
             "bias": self.bias,
         }
 

@@ -112,6 +112,7 @@ class Pad(Operator):
             "value": "default" if self.value is None else "nonzero" if self.value else "zero",
             "value_beyond_float32": beyond_float32,
             "value_infinite": abs(number) == np.inf,
+            "value_nan": self.value != self.value,
             "value_negative_zero": str(self.value) == "-0.0",
             "value_beyond_float64": float(number) != number,
             "axes": "all" if not self.axes else "negative" if min(self.axes) < 0 else "listed",

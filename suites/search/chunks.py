@@ -74,24 +74,28 @@ class Chunk:
         return True
 
 
-def plan(
-    adapter: Adapter,
-    suite: str,
-    budgets: Mapping[str, int],
-    depth: str,
-    seed: int,
-    limit: Callable[[str], int] | None = None,
-) -> Iterator[Chunk]:
-    """`budgets` gives each subject's number of cases at standard depth on a fast backend.
+@dataclass(frozen=True)
+class Suite:
+    """A test function, with the arguments of its `chunks` marker."""
 
-    `limit` gives the number that exist, for a suite that enumerates them; a fast backend runs them all nightly.
-    """
-    for subject, budget in budgets.items():
-        if all(op in adapter.operators for op in subject.split("+")):
-            # A fraction of a case is a chance of one, so a tiny budget is not spent on rare subjects alone.
-            chance = stable_hash(seed, suite, subject) % 1000 / 1000
-            total = max(int(budget * DEPTHS[depth] * adapter.budget + chance), suite == "test_attributes")
-            if limit is not None:
-                total = limit(subject) if depth == "nightly" and adapter.budget >= _SLOW else min(total, limit(subject))
-            for start in range(0, total, _CHUNK):
-                yield Chunk(adapter, suite, subject, depth, seed, start, min(_CHUNK, total - start))
+    name: str
+    budgets: Mapping[str, int]  # each subject's number of cases at standard depth on a fast backend
+    needs: str = "runs"  # the attribute that an adapter must have set
+    dialect: str | None = None  # the only one that it is for
+    limit: Callable[[str], int] | None = None  # the number of cases that exist; a fast backend runs them all nightly
+    adds: tuple[str, ...] = ()  # operators that its cases have beside the subject's
+    least: int = 0  # cases of each subject, however small the budget
+
+    def chunks(self, adapter: Adapter, depth: str, seed: int) -> Iterator[Chunk]:
+        if not getattr(adapter, self.needs) or self.dialect not in (None, adapter.dialect):
+            return
+        for subject, budget in self.budgets.items():
+            if all(op in adapter.operators for op in subject.split("+")):
+                # A fraction of a case is a chance of one, so a tiny budget is not spent on rare subjects alone.
+                chance = stable_hash(seed, self.name, subject) % 1000 / 1000
+                total = max(int(budget * DEPTHS[depth] * adapter.budget + chance), self.least)
+                if self.limit is not None:
+                    every = depth == "nightly" and adapter.budget >= _SLOW
+                    total = self.limit(subject) if every else min(total, self.limit(subject))
+                for start in range(0, total, _CHUNK):
+                    yield Chunk(adapter, self.name, subject, depth, seed, start, min(_CHUNK, total - start))

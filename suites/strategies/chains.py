@@ -50,6 +50,8 @@ def draw_chain(dice: Dice, names: tuple[str, ...], setting: Setting) -> Chain:
 def _followed(dice: Dice, shape: Shape, node: ops.Operator, op: str, setting: Setting) -> tuple[ops.Operator, ...]:
     if isinstance(node, ops.MaxPool):
         node = replace(node, indices=False, storage_order=0)
+    if isinstance(node, ops.Conv | ops.SlidingPool):
+        node = _plainer(node, shape, dice.choice(("as drawn", "as drawn", "unpadded", "unpadded", "pointwise")))
     context = Context(setting.dialect, lenient=True)
     output = node.output_shape_of(shape, context)
     if op == "Slice":
@@ -64,6 +66,16 @@ def _followed(dice: Dice, shape: Shape, node: ops.Operator, op: str, setting: Se
     if k.square and isinstance(node, ops.Convolution) and node.group == 1:  # so that sizes cannot tell axes apart
         node, output = replace(node, filters=output[-1]), (output[0], output[-1], *output[2:])
     return node, _scale(k, output)
+
+
+def _plainer(node: ops.Conv | ops.SlidingPool, shape: Shape, form: str) -> ops.Operator:
+    """Most rewrites apply to plain nodes alone."""
+    if form == "as drawn":
+        return node
+    node = replace(node, kernel=tuple(map(min, node.kernel, shape[2:])), dilations=(), pads=(), auto_pad="NOTSET")
+    if isinstance(node, ops.SlidingPool):
+        return replace(node, ceil_mode=False)
+    return replace(node, kernel=(1,) * len(node.kernel), strides=()) if form == "pointwise" else node
 
 
 def _plain_window(k: SimpleNamespace, op: str, shape: Shape) -> ops.Operator:

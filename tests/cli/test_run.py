@@ -67,6 +67,7 @@ def test_accepted_findings_make_the_run_green_until_they_are_fixed(failed, tmp_p
     assert convform(tmp_path, "run", *FAULTY, "--known=known.toml", "--seed=3").returncode == 0
     assert runs(tmp_path)[0]["findings"][0]["known"]
     assert "fixed: the witness" in convform(tmp_path, "run", *FAULTY, "--known=known.toml", faults="").stdout
+    assert convform(tmp_path, "run", FAULTY[0], "-k", "known_issues", "--known=known.toml").returncode == 0
 
 
 def test_replay_runs_one_case_and_later_runs_replay_its_finding(tmp_path):
@@ -83,13 +84,23 @@ def test_a_run_that_judged_nothing_does_not_pass(tmp_path):
     assert (finished.returncode, "No case was judged" in finished.stdout) == (5, True)
 
 
-def test_an_interrupted_run_keeps_what_it_found(tmp_path):
+def test_an_operator_selects_the_lowerings_that_bring_it_in(tmp_path):
+    assert (
+        convform(tmp_path, "run", FAULTY[0], "--op=Pad", "--depth=smoke", "-k", "lowering", faults="").returncode == 0
+    )
+    subjects = runs(tmp_path)[0]["outcomes"]
+    assert "Pad+Conv" in subjects
+    assert all("Pad" in subject for subject in subjects)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_run_keeps_what_it_found(tmp_path, ending):
     environment = os.environ | {"FAULTS": "same-lower", "PYTHONPATH": str(ROOT)}
     command = [CONVFORM, "run", FAULTY[0], "--op=MaxPool", "--depth=nightly", "-k", "attributes"]
     with subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None and not any(run["findings"] for run in runs(tmp_path)):
             time.sleep(0.1)
-        process.send_signal(signal.SIGTERM)
+        process.send_signal(ending)
     (run,) = runs(tmp_path)
     assert (run["complete"], len(run["findings"])) == (False, 1)
 

@@ -90,6 +90,31 @@ def test_a_known_issue_hides_only_its_own_kind_inside_its_predicate(hunt_on):
     assert [finding.kind for finding in hunt.new] == ["refused"]
 
 
+def test_a_known_issue_covers_a_chain_only_if_its_node_fails_alone(hunt_on):
+    strided = replace(ISSUE, when=({"auto_pad": ["SAME_LOWER"], "stride": {"max": 1}},))
+    hunt = hunt_on("same-lower ceil", [strided])
+    hidden = "float32[1,1,6] MaxPool(kernel=[2],auto_pad=SAME_LOWER) MaxPool(kernel=[1],strides=[2])"
+    other = "float32[1,1,6] MaxPool(kernel=[3],auto_pad=SAME_LOWER) MaxPool(kernel=[3],strides=[2],ceil_mode=true)"
+    hunt.search([parse_case(hidden), parse_case(other)])
+    assert outcomes(hunt) == ["known", "failed"]
+
+
+def test_shrinking_enters_no_corner_that_the_failure_lacked(hunt_on):
+    hunt = hunt_on("ceil")
+    hunt.search([parse_case("float32[1,2,9] MaxPool(kernel=[3],strides=[3],pads=[1,1],ceil_mode=true) opset=13")])
+    (finding,) = hunt.new
+    trial = hunt.referee.prepared(parse_case(finding.case))
+    assert (trial.problem.rules, trial.features["empty_window"], trial.case.shape[1]) == ((), False, 1)
+
+
+@pytest.mark.parametrize(("faults", "complete"), [("", True), ("no-half", False)])
+def test_a_sweep_with_unsupported_cases_does_not_count(hunt_on, faults, complete):
+    hunt = hunt_on(faults)
+    hunt.search([SAME_LOWER, replace(SAME_LOWER, dtype="float16")])
+    hunt.swept("MaxPool", "two cases", 2, 2)
+    assert bool(hunt.record().swept) == complete
+
+
 @pytest.mark.parametrize(("faults", "fixed"), [("same-lower", []), ("", ["same-lower"])])
 def test_a_witness_that_passes_is_reported_as_fixed(hunt_on, faults, fixed):
     hunt = hunt_on(faults, [ISSUE])
