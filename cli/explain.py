@@ -12,7 +12,6 @@ from onnx import ModelProto, helper, printer
 from ..adapters.base import Adapter, Unsupported
 from ..adapters.libtorch_calls import libtorch_source
 from ..adapters.registry import load_adapter
-from ..oracle.dtypes import Shape
 from ..oracle.notation import parse_case
 from ..oracle.problem import Problem
 from ..oracle.rules import DIALECTS
@@ -36,25 +35,25 @@ def main(arguments: Sequence[str]) -> int:
         problem.require_affordable()
     print(*explanation_lines(problem), sep="\n")
     if not problem.invalid:
-        # One for each dialect, because making a large case's arrays is most of the work.
-        problems = {other: Problem(problem.case, other) for other in DIALECTS} | {dialect: problem}
         for name, title in _FRAMEWORKS.items():
-            adapter = load_adapter(name)
-            print("", *_call_lines(title, adapter, problems[adapter.dialect], problem.shapes[-1]), sep="\n")
+            print("", *_call_lines(title, load_adapter(name), problem), sep="\n")
     return 0
 
 
-def _call_lines(title: str, adapter: Adapter, problem: Problem, explained: Shape) -> Iterator[str]:
+def _call_lines(title: str, adapter: Adapter, explained: Problem) -> Iterator[str]:
+    problem = Problem(explained.case, adapter.dialect)
     if problem.invalid:
         yield f"{title}: invalid there. {one_line(str(problem.invalid))}"
         return
+    if problem.shapes == explained.shapes:
+        problem.arrays = explained.arrays  # a call shows no data, and making them is most of the work
     try:
         source, composed = _source(adapter, problem)
     except Unsupported as reason:
         yield f"{title}: not stated, as {one_line(str(reason))}"
         return
     notes = ["composed of several operators"] * composed
-    notes += [f"the output shape there is {list(problem.shapes[-1])}"] * (problem.shapes[-1] != explained)
+    notes += [f"the output shape there is {list(problem.shapes[-1])}"] * (problem.shapes[-1] != explained.shapes[-1])
     yield title + f" ({'; '.join(notes)})" * bool(notes)
     for line in source.splitlines():
         yield " " * (2 + len(line) - len(line.lstrip())) + one_line(line, 1000)
