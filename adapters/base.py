@@ -69,6 +69,7 @@ class Adapter:
     ignores: tuple[str, ...] = ()  # the fields of Case that mean nothing to this backend
     budget = 1.0  # its share of the usual number of cases
     time_limit = 10.0
+    chosen: tuple[str, ...] = ()  # the options that the user set
     extra_dtypes: Mapping[str, tuple[str, ...]] = {}  # by operator: types that it has beyond its dialect's
     environment: Mapping[str, str] = {}
     own_options: Mapping[str, Option] = {}

@@ -57,6 +57,7 @@ def load_adapters(names: Sequence[str], options: Sequence[str] = ()) -> list[Ada
             raise BackendError(f"Unknown backend option {key!r}; {nearest(key, keys)}")
         for adapter in takers:
             adapter.set_option(key, value)
+            adapter.chosen += (key,)
     return adapters
 
 

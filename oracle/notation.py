@@ -35,12 +35,18 @@ class NotationError(UserError):
     pass
 
 
-@cache
-def _defaults(cls: Any) -> dict[str, Any]:
+def _per_class(read: Callable[[Any], dict[str, Any]]) -> Callable[[type], dict[str, Any]]:
+    return cache(read)  # under this signature, as mypy denies that a dataclass's type can key a cache
+
+
+@_per_class
+def defaults(cls: Any) -> dict[str, Any]:
     return {field.name: field.default for field in fields(cls)}
 
 
-defaults: Callable[[type], dict[str, Any]] = _defaults  # mypy denies that a dataclass's type can key a cache
+@_per_class
+def _field_types(cls: Any) -> dict[str, Any]:
+    return {name: hint for name, hint in get_type_hints(cls).items() if name in defaults(cls)}
 
 
 def stated(instance: Any) -> dict[str, Any]:
@@ -87,7 +93,7 @@ class _Parser:
         dtype, shape = choose(self._next(), DTYPES, "type"), self._value("shape", tuple[int, ...])
         nodes: list[Operator] = []
         settings: list[tuple[str, Any]] = []
-        hints = {name: hint for name, hint in get_type_hints(Case).items() if name not in _HEAD}
+        hints = {name: hint for name, hint in _field_types(Case).items() if name not in _HEAD}
         while self._tokens:
             if len(self._tokens) > 1 and self._tokens[1] == "=":
                 settings.append(self._field(hints))
@@ -99,8 +105,7 @@ class _Parser:
 
     def _node(self) -> Operator:
         operator = OPERATORS[choose(self._next(), OPERATORS, "operator")]
-        hints = {name: hint for name, hint in get_type_hints(operator).items() if name in defaults(operator)}
-        attributes = _once_each(self._list("(", ")", lambda: self._field(hints)))
+        attributes = _once_each(self._list("(", ")", lambda: self._field(_field_types(operator))))
         for name, default in defaults(operator).items():
             if default is MISSING and name not in attributes:
                 raise ValueError(f"{operator.__name__} needs {name}=...")

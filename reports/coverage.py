@@ -21,6 +21,7 @@ CROSSED: dict[str, tuple[int, ...]] = {
     "opset": (1, 11, 13, 19, 22),
 }
 Levels = tuple[str, ...]
+_CANDIDATES = 1000
 
 
 class _LevelNames(dict[tuple[str, Any], str]):
@@ -75,11 +76,15 @@ class Coverage:
 
 def covering(rows: Sequence[Levels], count: int) -> list[int]:
     """The positions of `count` rows, each chosen to add as many new pairs as it can."""
-    matrix = incidence(rows, {})
-    fresh, free, chosen = np.ones((matrix.shape[1],) * 2, np.float32), np.ones(len(rows), bool), []
-    for _ in range(min(count, len(rows))):
-        gains = np.where(free, ((matrix @ fresh) * matrix).sum(axis=1), -1)
-        chosen.append(best := int(gains.argmax()))
+    matrix, chosen = incidence(rows, {}), list[int]()
+    fresh = np.ones((matrix.shape[1],) * 2, np.float32)
+    # Each choice looks at one slice of the rows, or the time would grow with the square of their number.
+    slices = -(-len(rows) // _CANDIDATES)
+    candidates, free = [matrix[start::slices] for start in range(slices)], np.ones(len(rows), bool)
+    for turn in range(min(count, len(rows))):
+        start = turn % slices
+        gains = np.where(free[start::slices], ((candidates[start] @ fresh) * candidates[start]).sum(axis=1), -1)
+        chosen.append(best := start + slices * int(gains.argmax()))
         free[best] = False
         # Covered pairs keep a little worth, so that the choice stays varied once all are covered.
         fresh *= 1 - 0.99 * np.outer(matrix[best], matrix[best])

@@ -78,9 +78,10 @@ class Column:
 
     def options_of(self, stored: Stored) -> list[str]:
         """What makes a command ask as that run of this column did."""
-        own = (f"{name}={value}" for name, value in stored.run.backend.get("options", {}).items())
-        varying = [f"--backend-option={setting}" for setting in own if setting in self.settings]
-        return varying + ["--one-reading"] * stored.run.has_one_reading
+        backend = stored.run.backend
+        own = {name: f"{name}={value}" for name, value in backend.get("options", {}).items()}
+        given = [text for name, text in own.items() if name in backend.get("chosen", ()) or text in self.settings]
+        return [f"--backend-option={text}" for text in given] + ["--one-reading"] * stored.run.has_one_reading
 
     @cached_property
     def changes(self) -> list[Change]:

@@ -11,7 +11,7 @@ import pytest
 from ..adapters.base import Adapter
 from ..oracle.errors import UserError
 from ..oracle.operators import OPERATORS
-from ..reports.records import NOTHING_JUDGED, Run, new_run_folder, save_run, slug
+from ..reports.records import NOTHING_JUDGED, Run, file_name, new_run_folder, save_run
 from ..reports.tally import ChunkRecord, Tally
 from .artifacts import write_finding
 from .options import Options
@@ -26,7 +26,8 @@ class Ledger:
         self._adapter, self._one_reading = adapter, options.one_reading
         selection = selection | {"op": options.ops, "one_reading": options.one_reading}
         selection = {name: value for name, value in selection.items() if value}
-        backend = {"name": adapter.name, "dialect": adapter.dialect, "options": adapter.options} | description
+        backend: dict[str, Any] = {"name": adapter.name, "dialect": adapter.dialect, "options": adapter.options}
+        backend |= {"chosen": list(adapter.chosen)} | description
         self.run = Run(
             backend, convform=version("convform"), seed=options.seed, depth=options.depth, selection=selection
         )
@@ -74,7 +75,7 @@ class Ledger:
     def save(self) -> None:
         run, current = self._tally.run(), {}
         for finding in run.findings:
-            finding.files = f"findings/{slug(finding.id)}"
+            finding.files = f"findings/{file_name(finding.id)}"
             current[finding.files] = finding.case
             if self._written.get(finding.files) != finding.case:
                 shutil.rmtree(self.folder / finding.files, ignore_errors=True)

@@ -23,3 +23,9 @@ def test_numbers_are_cut_into_levels():
     assert levels({"rank": 4, "channels": 3, "stride": 1, "bias": True, "size": 9}) == (
         *("rank=3+", "channels=2-7", "stride=1", "bias=true"),
     )
+
+
+def test_choosing_among_many_rows_takes_none_twice():
+    rows = [(f"a={number % 7}", f"b={number % 11}") for number in range(2501)]
+    assert len({rows[position] for position in covering(rows, 90)}) == 77
+    assert sorted(covering(rows, 3000)) == list(range(2501))
