@@ -135,7 +135,7 @@ class Adapter:
         case = problem.case
         request: dict[str, Any] = {"code": program.code, "inputs": _portable(program.inputs), "options": self.options}
         if case.layout != "contiguous":
-            request["layout"] = case.layout
+            request["layouts"] = dict.fromkeys(case.tensors_laid_out, case.layout)
         if case.static:
             request["static"] = True
         elif case.rerun == "same":

@@ -6,6 +6,7 @@ from .dtypes import Shape
 from .operators import Operator
 
 LAYOUTS = ("contiguous", "channels-last", "strided", "offset")
+LAID_OUT = ("all", "x", "w", "dy")
 ARGUMENTS = ("weights", "bias", "pads", "value")
 RERUNS = ("none", "same", "values", "shapes", "twins")
 
@@ -16,7 +17,8 @@ class Case:
     shape: Shape
     nodes: tuple[Operator, ...]
     opset: int = 22
-    layout: str = "contiguous"  # of the input in memory
+    layout: str = "contiguous"  # in memory
+    laid_out: str = "all"  # which of the input, the weights and the incoming gradient have it
     runtime: tuple[str, ...] = ()  # the ARGUMENTS that arrive as inputs; the others are constants
     computed: bool = False  # the pad value is an expression in the graph
     explicit: bool = False  # default attributes are written out
@@ -26,6 +28,10 @@ class Case:
     recipe: str = "ramp"
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        if self.layout == "contiguous":  # one spelling, so that equal cases compare equal
+            object.__setattr__(self, "laid_out", "all")
+
     @property
     def ops(self) -> tuple[str, ...]:
         return tuple(node.op for node in self.nodes)
@@ -34,6 +40,10 @@ class Case:
     def main(self) -> Operator:
         """The first node that computes, or else the first."""
         return next((node for node in self.nodes if not node.moves_only), self.nodes[0])
+
+    @property
+    def tensors_laid_out(self) -> tuple[str, ...]:
+        return LAID_OUT[1:] if self.laid_out == "all" else (self.laid_out,)
 
     def with_nodes(self, nodes: tuple[Operator, ...], shape: Shape) -> "Case":
         """Other nodes on another input, without the requests for arguments that they lack."""

@@ -11,7 +11,7 @@ from dataclasses import MISSING, fields
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
-from .case import ARGUMENTS, LAYOUTS, RERUNS, Case
+from .case import ARGUMENTS, LAID_OUT, LAYOUTS, RERUNS, Case
 from .dtypes import DTYPES, FLOATS, holds
 from .errors import UserError
 from .operators import OPERATORS, Operator, Pad
@@ -21,6 +21,7 @@ from .spelling import choose
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\](),=]|[^\s\[\](),=]+')
 _CHOICES: dict[str, Collection[str]] = {
     "layout": LAYOUTS,
+    "laid_out": LAID_OUT,
     "runtime": ARGUMENTS,
     "rerun": RERUNS,
     "recipe": RECIPES,

@@ -66,7 +66,7 @@ def signature(needs: Conditions) -> frozenset[str]:
 
 def gist(message: str) -> str:
     """A backend's message without the numbers, shapes and quoted names that vary from case to case."""
-    return re.sub(r"'[^']*'|[-\d.,\s()\[\]{}]+|\bx\b", "", message)
+    return re.sub(r"""'[^']*'|"[^"]*"|[-\d.,\s()\[\]{}]+|\bx\b""", "", message)
 
 
 def finding_id(ops: Sequence[str], kind: str, needs: Conditions) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from ..oracle.case import LAYOUTS, RERUNS, Case
+from ..oracle.case import LAID_OUT, LAYOUTS, RERUNS, Case
 from ..oracle.dtypes import DTYPES
 from ..oracle.errors import UserError
 from ..oracle.features import FEATURES
@@ -36,6 +36,7 @@ _VALUES: dict[str, Collection[str]] = {
     "invalid": ("", *RULES),
     "recipe": RECIPES,
     "layout": LAYOUTS,
+    "laid_out": LAID_OUT,
     "rerun": RERUNS,
     "auto_pad": AUTO_PADS,
     "value": ("default", "zero", "nonzero"),

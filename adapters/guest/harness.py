@@ -59,14 +59,14 @@ def execute(driver: Any, request: Dict[str, Any]) -> Dict[str, Any]:
 def _answer(driver: Any, request: Dict[str, Any]) -> Dict[str, Any]:
     for earlier in request.get("before", ()):
         execute(driver, earlier)  # only what it leaves behind matters
-    given, layout = request["inputs"], request.get("layout", "contiguous")
-    inputs = _arranged(given, layout)
+    given, layouts = request["inputs"], request.get("layouts", {})
+    inputs = _arranged(given, layouts)
     if request.get("static"):
         return {"results": driver.infer(request["code"], inputs, request["options"])}
     run = driver.prepare(request["code"], request["options"])
     if "warm_up" in request:
         with contextlib.suppress(Exception):  # only what it leaves behind matters
-            run(_arranged(request["warm_up"], layout))
+            run(_arranged(request["warm_up"], layouts))
     reply: Dict[str, Any] = {"results": _copied(run(inputs))}
     reply["mutated"] = [name for name in given if _contents(inputs[name]) != _contents(given[name])]
     if request.get("repeat"):
@@ -74,8 +74,8 @@ def _answer(driver: Any, request: Dict[str, Any]) -> Dict[str, Any]:
     return reply
 
 
-def _arranged(inputs: Dict[str, Any], layout: str) -> Dict[str, Any]:
-    return {name: _laid_out(array, layout if name in ("x", "w", "dy") else "") for name, array in inputs.items()}
+def _arranged(inputs: Dict[str, Any], layouts: Dict[str, str]) -> Dict[str, Any]:
+    return {name: _laid_out(array, layouts.get(name, "")) for name, array in inputs.items()}
 
 
 def _laid_out(array: Any, layout: str) -> Any:

@@ -62,8 +62,9 @@ class Causes:
             return not any(explains(finding.misreading, other) for finding in self.findings if finding.misreading)
 
         reduction = reduce(trial, is_same_fault)
-        if kind == "hang" and referee.trial(reduction.trial.case).verdict.kind != "hang":
-            reduction = Reduction(trial, {})  # shrinking is hasty, and took a slow case for a hung one
+        if kind == "hang":  # shrinking is hasty, and may have taken a slow case for a hung one
+            patient = referee.trial(reduction.trial.case)
+            reduction = replace(reduction, trial=patient) if patient.verdict.kind == kind else Reduction(trial, {})
         finding = new_finding(trial, reduction)
         for description, options in referee.adapter.switches.items():
             if referee.trial(reduction.trial.case, options=options).verdict.kind == "pass":

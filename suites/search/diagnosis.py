@@ -1,13 +1,16 @@
 """Why an output is wrong: a misreading that reproduces it, or failing that, where the errors lie."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
+from ...adapters.options import INPUT_BITS
+from ...oracle.case import Case
 from ...oracle.compare import numbers, wrong_elements
-from ...oracle.expectation import Alternative, alternative
-from ...oracle.judge import first_mismatch
+from ...oracle.expectation import Alternative, Expectation, alternative
+from ...oracle.judge import first_mismatch, judge
 from ...oracle.problem import Problem
 from .misreadings import misreadings
 from .referee import Trial
@@ -19,12 +22,44 @@ _ALTERNATIVES = 4  # of the legal ones, that a misreading is tried with
 def misreading(trials: Sequence[Trial]) -> str:
     """One that reproduces the first trial's output, and most of the others'. A tiny case alone agrees by chance."""
     first, *others = trials
-    support = {
-        description: sum(explains(description, other) for other in others)
-        for description in dict.fromkeys(_reproducing(first))
-    }
-    best = max(support, key=support.__getitem__, default="")
-    return best if best and support[best] >= 0.75 * len(others) else ""
+    candidates = list(dict.fromkeys(_reproducing(first)))
+    if not candidates:
+        return ""
+    others += [trial for trial in _tried(first, _enlarged(first.case)) if trial.verdict.failed]
+    support = {description: sum(explains(description, other) for other in others) for description in candidates}
+    best = [description for description in candidates if support[description] == max(support.values())]
+    if support[best[0]] < 0.75 * len(others):
+        return ""
+    # Of equals, take the one that also foretells what other data gives, be that right or wrong.
+    recipes = ("dense", "negative") if best[1:] else ()
+    more = _tried(first, [replace(first.case, recipe=recipe, seed=1) for recipe in recipes])
+    return max(best, key=lambda description: sum(description in _reproducing(trial, description) for trial in more))
+
+
+def _enlarged(case: Case) -> list[Case]:
+    return [replace(case, shape=(*case.shape[:-1], case.shape[-1] + 2))] if case.shape else []
+
+
+def _tried(first: Trial, cases: Sequence[Case]) -> list[Trial]:
+    referee = first.referee
+    problems = (Problem(case, first.problem.dialect) for case in cases)
+    trials = (referee.trial(problem.case) for problem in problems if not (problem.invalid or referee.avoids(problem)))
+    return [trial for trial in trials if trial.outcome.results]
+
+
+def declaration(trial: Trial) -> str:
+    """Names the option under which the output would be right, if the backend is meant to compute so."""
+    declared, kind = trial.expectation.arithmetic, trial.verdict.kind
+    options = {"flush_subnormals=on": replace(declared, flush_subnormals=True)}
+    if kind == "precision" and any("Conv" in op for op in trial.case.ops):
+        for name in ("tf32", "bfloat16"):
+            options[f"input_precision={name}"] = replace(declared, input_bits=INPUT_BITS[name])
+        options["transform=on"] = replace(declared, transform=True)
+    for option, arithmetic in options.items() if kind in ("value", "precision") else ():
+        expectation = Expectation(trial.problem, arithmetic, one_reading=trial.referee.one_reading)
+        if judge(expectation, trial.outcome).kind == "pass":
+            return f"if the backend is meant to compute so, declare it: this passes with --backend-option={option}"
+    return ""
 
 
 def explains(description: str, trial: Trial) -> bool:

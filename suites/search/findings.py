@@ -10,7 +10,7 @@ from ...reports.evidence import evidence
 from ...reports.grouping import core, finding_id, telling
 from ...reports.known import KnownIssue
 from ...reports.records import Finding
-from .diagnosis import location, misreading
+from .diagnosis import declaration, location, misreading
 from .reducer import Reduction
 from .referee import Trial
 
@@ -51,6 +51,7 @@ def new_finding(original: Trial, reduction: Reduction) -> Finding:
     if trial.verdict.kind not in FATAL:
         finding.misreading = misreading([trial, *reduction.trail[:: len(reduction.trail) // 5 + 1]])
         finding.diagnosis = _diagnosis(finding.misreading, trial)
+        finding.detail = finding.detail or declaration(trial)
     return finding
 
 
@@ -67,13 +68,13 @@ def unshrunk_finding(trial: Trial) -> Finding:
 
 def stateful(finding: Finding, after_twins: Trial | None) -> Finding:
     """The finding for a case that failed in a worker that had run others, and passed in a fresh one."""
-    detail = "it passes in a fresh process, so the failure comes from what earlier cases left behind"
+    detail = "it passes in a fresh process, so it reads stale state or uninitialised memory"
     kind = "nondeterministic"
     finding = replace(finding, stands_alone=after_twins is not None)
     if after_twins is not None:
         shown = _described(after_twins, finding.id, finding.when)
         finding = replace(finding, case=shown.case, evidence=shown.evidence, diagnosis=None, misreading="")
-        detail = "it fails only after models that differ from it in one attribute have run in the same process"
+        detail = f"{detail}; it fails after models that differ from it in one attribute"
     name, kinds = finding_id(finding.ops, kind, {}), sorted({kind, *finding.kinds})
     return replace(
         finding, id=name, kind=kind, kinds=kinds, detail=detail, needs={}, only_with=[], rule="valid-case-runs"

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from ...oracle.case import Case
-from ...oracle.features import features
 from ...oracle.judge import FATAL
 from ...oracle.notation import format_case
 from ...reports.conditions import joined, widened
@@ -113,7 +112,11 @@ class Hunt:
 
     def _count_failure(self, trial: Trial) -> KnownIssue | None:
         """Count a failure under its cause, and return that if it is a known issue."""
-        root = self._root(trial)
+        trial = root = self._node_at_fault(trial)
+        if trial.verdict.kind == "precision" and not self._issue_for(trial):
+            # One tap among hundreds looks like rounding error. Exact data tells the two apart.
+            exact = self.referee.trial(replace(trial.case, recipe="exact"))
+            root = exact if exact.verdict.kind == "value" else trial
         if issue := self._issue_for(root):
             self._count_known(issue, root)
             return issue
@@ -122,22 +125,12 @@ class Hunt:
         finding.kinds = sorted({*finding.kinds, trial.verdict.kind})
         return None
 
-    def _root(self, trial: Trial) -> Trial:
-        """The trial that shows the cause of this one's failure best; most often itself."""
+    def _node_at_fault(self, trial: Trial) -> Trial:
+        """A node of the chain that fails alone too, or else the whole. Its neighbour's features would hide its own."""
         if trial.verdict.kind in FATAL or self._issue_for(trial):
             return trial
-        # A predicate describes one operator, and in a chain its neighbour's features can hide its own.
-        for part in trial.problem.apart():
-            if any(issue.holds_for(features(part)) and not issue.is_fatal for issue in self.known):
-                alone = self.referee.trial(part.case)
-                if self._issue_for(alone):
-                    return alone
-        if trial.verdict.kind == "precision":
-            # One tap among hundreds looks like rounding error. Exact data tells the two apart.
-            exact = self.referee.trial(replace(trial.case, recipe="exact"))
-            if exact.verdict.kind == "value":
-                return exact
-        return trial
+        alone = (self.referee.trial(part.case) for part in trial.problem.apart() if not self.referee.avoids(part))
+        return next((part for part in alone if part.verdict.failed and part.verdict.kind not in FATAL), trial)
 
     def _count_known(self, issue: KnownIssue, trial: Trial) -> None:
         if finding := self._by_issue.get(issue.id):

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from operator import add
 from typing import Any
 
 import numpy as np
 
 from ...oracle import operators as ops
-from ...oracle.context import InvalidArgument
-from ...oracle.dtypes import FLOATS, Array, dtype_name, float_format, widen
+from ...oracle.answer import Answer
+from ...oracle.context import Context, InvalidArgument
+from ...oracle.dtypes import FLOATS, INTEGERS, Array, dtype_name, float_format, widen
+from ...oracle.operators.base import Operands
 from ...oracle.operators.pad import MODES, flat_pads, swapped_pads
 from ...oracle.problem import Arrays, Problem, Step
 from ...oracle.rules import RULES
@@ -36,7 +38,7 @@ def misreadings(problem: Problem, rules: Iterable[str]) -> Iterator[Misreading]:
     arrays = problem.arrays
     for description, steps in _misfolded(arrays.steps, problem):
         yield description, replace(arrays, steps=steps), {}
-    if problem.case.layout == "channels-last" and arrays.x.ndim > 2:
+    if problem.case.layout == "channels-last" and "x" in problem.case.tensors_laid_out and arrays.x.ndim > 2:
         in_memory = np.moveaxis(arrays.x, 1, -1).reshape(arrays.x.shape)
         yield "a channels-last input read as contiguous", replace(arrays, x=in_memory), {}
     for position, step in enumerate(arrays.steps):
@@ -49,7 +51,7 @@ def misreadings(problem: Problem, rules: Iterable[str]) -> Iterator[Misreading]:
     for rule in rules:
         for reading, meaning in RULES[rule].readings.items():
             yield f"{rule} read as '{meaning}'", arrays, {rule: reading}
-    if problem.case.dtype != "string":
+    if problem.case.dtype in (*FLOATS, *INTEGERS):
         for description, change in _detours(problem.case.dtype):
             if arrays.named().get("value") is not None:
                 yield f"the pad value {description}", _changed(arrays, change, ("value",)), {}
@@ -57,6 +59,20 @@ def misreadings(problem: Problem, rules: Iterable[str]) -> Iterator[Misreading]:
             yield f"the weights {description}", _changed(arrays, change, ("w",)), {}
             yield f"the bias {description}", _changed(arrays, change, ("b",)), {}
             yield f"input and weights {description}", _changed(arrays, change, ("x", "w")), {}
+            if list(problem.outputs.items()) == [("y", problem.case.dtype)]:
+                after = Step(_Detour(change=change), problem.shapes[-1], {}, {})
+                yield f"the output {description}", replace(arrays, steps=(*arrays.steps, after)), {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Detour(ops.Operator):
+    change: Callable[[Array], Array]
+
+    def forward(self, x: Answer, operands: Operands, context: Context) -> dict[str, Answer]:
+        def changed(array: Array) -> Array:
+            return np.asarray(self.change(array)).astype(array.dtype)
+
+        return {"y": Answer(changed(x.value), x.bounds and (changed(x.bounds[0]), changed(x.bounds[1])))}
 
 
 def _misfolded(steps: Sequence[Step], problem: Problem) -> Iterator[tuple[str, tuple[Step, ...]]]:
@@ -157,9 +173,6 @@ def _operand_slips(node: ops.Operator) -> Iterator[tuple[str, str, Callable[[Arr
 
 
 def _detours(dtype: str) -> Iterator[tuple[str, Callable[[Array], Array]]]:
-    for narrower in ("float64", "float32", "float16", "bfloat16", "int32"):
-        if narrower != dtype:
-            yield f"passed through {narrower}", lambda array, via=narrower: array.astype(via)  # type: ignore[misc]
     if dtype in FLOATS:
         own = float_format(dtype)
         yield (
@@ -169,6 +182,9 @@ def _detours(dtype: str) -> Iterator[tuple[str, Callable[[Array], Array]]]:
         yield "with infinities clamped", lambda array: np.clip(widen(array), -own.largest, own.largest)
         yield "with NaN read as 0", lambda array: np.where(np.isnan(array), 0, array)
         yield "with -0.0 read as 0.0", lambda array: array + np.zeros_like(array)
+    for narrower in ("float64", "float32", "float16", "bfloat16", "int32"):
+        if narrower != dtype:
+            yield f"passed through {narrower}", lambda array, via=narrower: array.astype(via)  # type: ignore[misc]
     yield "with negative values read as 0", lambda array: np.maximum(widen(array), 0)
 
 

@@ -66,7 +66,11 @@ def reduce(trial: Trial, is_same_fault: Callable[[Trial], bool]) -> Reduction:
         else:
             position, stalled = position + 1, stalled + 1
     stepped = filter(None, (tried.get(format_case(case)) for case in candidates))
-    return Reduction(trial, _needs(trial, [other for other in stepped if other.verdict.kind == "pass"], trail), trail)
+    passing = [other for other in stepped if other.verdict.kind == "pass"]
+    # In a longer chain, another node's features stood in for this one's.
+    return Reduction(
+        trial, _needs(trial, passing, [other for other in trail if other.case.ops == trial.case.ops]), trail
+    )
 
 
 def _corners(trial: Trial) -> set[str]:

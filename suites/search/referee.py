@@ -14,6 +14,7 @@ from ...oracle.expectation import Expectation
 from ...oracle.features import features
 from ...oracle.judge import FATAL, Outcome, Verdict, judge
 from ...oracle.operators import OPERATORS
+from ...oracle.operators.base import Features
 from ...oracle.problem import Problem
 from ...reports.conditions import Conditions, matches
 from .probes import Probes
@@ -80,7 +81,7 @@ class Referee:
                 answered = []
             sent, unasked = [], list[Trial]()
             for trial in waiting:
-                (unasked if trial.request is None or self._avoids(trial) else sent).append(trial)
+                (unasked if trial.request is None or self.avoids(trial.problem, trial.features) else sent).append(trial)
             waiting.clear()
             batch = self._submitted(sent)
             yield from (self._judge(trial, outcome) for trial, outcome in answered)
@@ -91,11 +92,12 @@ class Referee:
         limits = [self.adapter.seconds_for(trial.problem) for trial in trials]
         return self.worker.submit(requests, limits) if requests else Batch(())
 
-    def _avoids(self, trial: Trial) -> bool:
+    def avoids(self, problem: Problem, own: Features | None = None) -> bool:
+        """Whether the case, or what runs with it, is like one that took the worker down. `own` are its features."""
         if not self.avoided:
             return False
-        hidden = [] if trial.case.nodes[0].moves_only else trial.problem.apart()  # by a later node's features
-        asked = [trial.features, *map(features, (*trial.problem.before(), *hidden))]
+        hidden = [] if problem.case.nodes[0].moves_only else problem.apart()  # by a later node's features
+        asked = [own or features(problem), *map(features, (*problem.before(), *hidden))]
         return any(matches(conditions, found) for conditions in self.avoided for found in asked)
 
     def prepared(self, case: Case) -> Trial:

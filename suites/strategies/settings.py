@@ -39,6 +39,7 @@ _SETTINGS = knobs(
     gradients=ANY,
     seed=ANY,
     more_seed=ANY,
+    laid_out=ANY,
 )
 
 
@@ -104,6 +105,8 @@ def draw_case(
         "value": pad is not None and pad.value is not None,
         "pads": any(op in ("Pad", "Slice", "CenterCropPad", "Col2Im") for op in ops),
     }
+    # An ONNX model holds constant weights itself.
+    has_weights = has["weights"] and (dialect != "onnx" or "weights" in k.runtime)
     computed = k.computed and has["value"] and dtype in (*FLOATS, *INTEGERS)
     opset = 22
     if dialect == "onnx":
@@ -116,6 +119,7 @@ def draw_case(
         nodes=tuple(nodes),
         opset=opset,
         layout=k.layout if len(shape) > 2 or k.layout != "channels-last" else "contiguous",
+        laid_out=pick(_laid_out(has_weights, gradients), k.laid_out),
         runtime=tuple([name for name in k.runtime if has[name] and not (computed and name == "value")]),
         computed=computed,
         explicit=k.explicit,
@@ -124,6 +128,12 @@ def draw_case(
         recipe=pick(_recipes(ops, dtype, scale, gradients), k.recipe),
         seed=k.seed + 256 * k.more_seed,
     )
+
+
+def _laid_out(weights: bool, gradients: bool) -> list[str]:
+    """Kernels choose a layout by one tensor, and may assume it of the others."""
+    others = ["w"] * weights + ["dy"] * gradients
+    return ["all", "all", *(["x", *others] if others else ())]
 
 
 @cache

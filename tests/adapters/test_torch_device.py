@@ -35,7 +35,7 @@ def answer(body, **request):
     ],
 )
 def test_the_device_copy_keeps_the_layout(layout, strides_and_offset):
-    reply = answer("x, torch.tensor([*x.stride(), x.storage_offset()])", layout=layout)
+    reply = answer("x, torch.tensor([*x.stride(), x.storage_offset()])", layouts={"x": layout})
     np.testing.assert_array_equal(reply["results"][0], X)
     assert reply["results"][1].tolist() == strides_and_offset
     assert not reply["mutated"]
@@ -43,7 +43,7 @@ def test_the_device_copy_keeps_the_layout(layout, strides_and_offset):
 
 @pytest.mark.parametrize("layout", ["contiguous", "channels-last", "strided", "offset"])
 def test_a_change_to_the_device_copy_shows(layout):
-    assert answer("x.add_(1)", layout=layout)["mutated"] == ["x"]
+    assert answer("x.add_(1)", layouts={"x": layout})["mutated"] == ["x"]
 
 
 def test_a_device_error_ends_the_worker():

@@ -28,15 +28,21 @@ class Prepared:
             attribute.i = 0
         if "abort" in FAULTS and op == "MaxPool" and attribute.name == "storage_order" and attribute.i:
             os._exit(7)
+        if "no-wrap" in FAULTS and attribute.s == b"wrap":
+            raise ValueError(f'cannot read the node "{self.model.graph.name}"')
         if "refuse" in FAULTS and attribute.name == "dilations" and max(attribute.ints) > 1:
             raise ValueError(f"no dilation of {max(attribute.ints)}")
 
     def run(self, inputs):
         if "no-half" in FAULTS and inputs[0].dtype == np.float16:
             raise TypeError("no kernel")
+        if "flush" in FAULTS:
+            inputs = [array * (np.abs(array) >= np.finfo("float32").tiny) for array in inputs]
         outputs = [np.array(output) for output in onnx_backend.prepare(self.model).run(inputs)]
         if "tail" in FAULTS and self.ops == ["GlobalMaxPool"]:
             outputs[0][:, 16:] = 0
+        if "layout" in FAULTS and inputs[0].flags.c_contiguous and not inputs[-1].flags.c_contiguous:
+            outputs[0] += 1
         if "mutate" in FAULTS and inputs[0].size:
             inputs[0].flat[0] = 77
         if "stale" in FAULTS:

@@ -63,6 +63,27 @@ def test_two_faults_in_one_operator_are_two_findings(hunt_on):
     assert sorted(finding.misreading for finding in findings) == ["SAME_LOWER read as SAME_UPPER", "ceil_mode ignored"]
 
 
+def test_a_flush_is_told_from_a_narrower_type_and_its_option_named(hunt_on):
+    hunt = hunt_on("flush")
+    hunt.search([parse_case("float32[1,1,1] Conv(kernel=[1]) recipe=tiny")])
+    (finding,) = hunt.new
+    assert finding.misreading.endswith("with subnormals flushed to zero")
+    assert finding.detail.endswith("--backend-option=flush_subnormals=on")
+
+
+def test_a_chains_failure_is_put_down_to_the_node_that_fails_alone(hunt_on):
+    hunt = hunt_on("no-wrap")
+    hunt.search([parse_case("float32[3] Pad(pads=[1,1],mode=wrap) Pad(pads=[1,1],mode=edge)")])
+    (finding,) = hunt.new
+    assert (finding.ops, finding.when) == (["Pad"], {"op": ["Pad"], "mode": ["wrap"]})
+
+
+def test_weights_get_a_layout_that_the_input_lacks(hunt_on):
+    hunt = hunt_on("layout")
+    hunt.search(some("Conv"))
+    assert any("laid_out = w" in finding.only_with for finding in hunt.new)
+
+
 def test_a_size_threshold_is_found_exactly(hunt_on):
     hunt = hunt_on("tail")
     hunt.search(some("GlobalMaxPool", 40, "large"))
