@@ -11,12 +11,14 @@ from .base import Adapter, BackendError
 from .child import Child, Gone
 from .guest import wire
 
-QUIET = {
+ENVIRONMENT = {
     "ORT_DISABLE_TELEMETRY": "1",
     "OPENVINO_TELEMETRY_OPTOUT": "1",
     # Idle threads that spin would starve the oracle.
     "OMP_WAIT_POLICY": "PASSIVE",
     "OPENBLAS_THREAD_TIMEOUT": "4",
+    # glibc fills new memory with junk, so that an element that is never written cannot be right by luck.
+    "MALLOC_PERTURB_": "1",
 }
 _STARTUP_SECONDS = 300
 _LIFETIME_SECONDS = 180
@@ -106,7 +108,9 @@ class Worker:
             adapter = self.adapter
             command = adapter.command(self._python)
             try:
-                self._process = Child(command, {**QUIET, **adapter.environment}, float(adapter.options["memory_limit"]))
+                self._process = Child(
+                    command, {**ENVIRONMENT, **adapter.environment}, float(adapter.options["memory_limit"])
+                )
                 self._process.send(wire.encode({"describe": adapter.options}), _STARTUP_SECONDS)
                 reply = self._process.receive(_STARTUP_SECONDS)
             except OSError as error:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..oracle.expectation import Expectation, Expected
 from .base import GUEST, Adapter
-from .process import QUIET
+from .process import ENVIRONMENT
 from .script import literal
 
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
@@ -37,7 +37,7 @@ def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
             comment,
             "import os\nimport sys\n\nimport numpy as np\n",
             'inf, nan = float("inf"), float("nan")',
-            f"os.environ.update({ {**QUIET, **adapter.environment}!r})\n",
+            f"os.environ.update({ {**ENVIRONMENT, **adapter.environment}!r})\n",
             "REQUEST = {",
             *(f"    {key!r}: {_data(value)}," for key, value in request.items()),
             "}\n",

@@ -57,8 +57,10 @@ def declaration(trial: Trial) -> str:
         options["transform=on"] = replace(declared, transform=True)
     for option, arithmetic in options.items() if kind in ("value", "precision") else ():
         expectation = Expectation(trial.problem, arithmetic, one_reading=trial.referee.one_reading)
-        if judge(expectation, trial.outcome).kind == "pass":
-            return f"if the backend is meant to compute so, declare it: this passes with --backend-option={option}"
+        verdict = judge(expectation, trial.outcome)
+        # A flush may leave only zeros, of which nothing can be concluded.
+        if verdict.kind == "pass" or (option.startswith("flush") and not verdict.failed):
+            return f"if the backend is meant to compute so, declare it with --backend-option={option}"
     return ""
 
 
