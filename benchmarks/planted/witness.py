@@ -50,13 +50,15 @@ class Witness:
     fed: bool = False
     """Whether arguments arrive at run time rather than as initializers."""
     indices: bool = False
+    exposed: bool = False
+    """Whether the results between the nodes are outputs of the model too."""
     earlier: "Witness | None" = None
 
     def then(self, op: str, *args: Any, **attrs: Any) -> "Witness":
         return replace(self, chain=(*self.chain, Link(op, args, attrs)))
 
-    def using(self, *, opset: int = 22, fed: bool = False, indices: bool = False) -> "Witness":
-        return replace(self, opset=opset, fed=fed, indices=indices)
+    def using(self, *, opset: int = 22, fed: bool = False, indices: bool = False, exposed: bool = False) -> "Witness":
+        return replace(self, opset=opset, fed=fed, indices=indices, exposed=exposed)
 
     def after(self, earlier: "Witness") -> "Witness":
         """Run `earlier` first: on the same prepared model if the two models are equal."""
@@ -73,6 +75,8 @@ class Witness:
             if self.indices and link.op == "MaxPool":
                 outputs.append(f"indices{i}")
             nodes.append(helper.make_node(link.op, inputs, outputs, **link.attrs))
+        if self.exposed:
+            outputs += [node.output[0] for node in nodes[:-1]]
         feeds = {"x": self.x} | (args if self.fed else {})
         graph = helper.make_graph(
             nodes,
