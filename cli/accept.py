@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from ..adapters.registry import backend_names, load_adapter
-from ..reports.accept import as_toml, draft
+from ..reports.accept import as_toml, draft_toml
 from ..reports.known import KnownIssue, load_known_issues
 from ..reports.records import Run, load_run
 from ..reports.summary import one_line
@@ -22,8 +22,10 @@ def main(arguments: Sequence[str]) -> int:
     latest = {stored.name: stored for stored in readable_runs(parser.parse_args(arguments).run, thin=True)}
     for name, stored in latest.items():
         run = load_run(stored.file)
-        for issue in (*_shipped(run), *map(draft, run.new_findings)):
+        for issue in _shipped(run):
             print(as_toml(issue, name))
+        for finding in run.new_findings:
+            print(draft_toml(finding, name))
         print(f"{one_line(name)}: drafts written: {len(run.new_findings)}", file=sys.stderr)
     return 0
 

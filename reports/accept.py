@@ -6,15 +6,22 @@ from typing import Any
 from ..oracle.notation import format_case, parse_case
 from .known import KnownIssue
 from .records import Finding
-from .summary import one_line
+from .summary import one_line, title
+
+_TOO_WIDE = "# This names only the operator, so it hides every failure of these kinds there. Narrow it to the cause."
 
 
 def draft(finding: Finding) -> KnownIssue:
     """An issue whose predicate covers every failure that the finding counted."""
-    summary = finding.misreading or one_line(finding.detail, 120) or finding.diagnosis or ""
+    summary = finding.misreading or one_line(finding.detail, 120) or title(finding)
     return KnownIssue(
         finding.id, tuple(finding.kinds), parse_case(finding.case), (finding.when,), summary, finding.rule
     )
+
+
+def draft_toml(finding: Finding, backend: str) -> str:
+    names_no_cause = finding.when.keys() <= {"op", "chain"}
+    return as_toml(draft(finding), backend) + f"{_TOO_WIDE}\n" * names_no_cause
 
 
 def as_toml(issue: KnownIssue, backend: str) -> str:

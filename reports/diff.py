@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .identity import ancestors, pass_shows_fix, replays
 from .readings import Seen, explaining
-from .records import Counts, Finding, Run
+from .records import Counts, Finding, Run, judged
 from .standing import lacks
 from .stored import is_full, narrowing
 from .summary import one_line, title
@@ -19,6 +19,7 @@ HEADINGS = {
     "unconfirmed": "Not seen again, but not shown to be fixed",
 }
 _ENOUGH = 10  # cases, before what they show is more than the luck of a seed
+_TOO_RARE = 0.001  # a chance that is not put down to luck
 
 
 @dataclass(frozen=True)
@@ -84,23 +85,30 @@ def _searched(run: Run, other: Run, finding: Finding) -> bool:
 def _lost(old: Run, new: Run) -> Iterator[Change]:
     if new.error and not old.error:
         yield Change("regression", "the run", f"broke: {one_line(new.error)}")
+    was, newest = (run.backend.get("opset") for run in (old, new))
+    if isinstance(was, int) and isinstance(newest, int) and newest < was:
+        yield Change("regression", "the newest opset", f"was {was}, and is now {newest}")
+    same_seed = (old.seed, old.depth, narrowing(old)) == (new.seed, new.depth, narrowing(new))
     for subject, levels in old.outcomes.items():
-        if "+" in subject or not levels["all"].get("passed"):
+        if "+" in subject or not judged(levels["all"]):
             continue
         now = new.outcomes.get(subject, {})
-        if lacks(new, subject) or _withdrawn(levels["all"], now.get("all", {})):
-            yield Change("regression", subject, "passed before, and is now unsupported")
+        if lacks(new, subject) or _withdrawn(levels["all"], now.get("all", {}), same_seed):
+            yield Change("regression", subject, "was judged before, and is now unsupported")
         elif types := [
             level.removeprefix("dtype=")
             for level, counts in levels.items()
-            if level.startswith("dtype=") and _withdrawn(counts, now.get(level, {}))
+            if level.startswith("dtype=") and _withdrawn(counts, now.get(level, {}), same_seed)
         ]:
-            yield Change("regression", subject, f"passed before in {', '.join(types)}, and is now unsupported there")
+            yield Change("regression", subject, f"was judged before in {', '.join(types)}, and is now unsupported")
 
 
-def _withdrawn(before: Counts, after: Counts) -> bool:
-    mostly_passed = 2 * before.get("passed", 0) > sum(before.values()) >= _ENOUGH
-    return mostly_passed and after.get("unsupported", 0) == sum(after.values()) >= _ENOUGH
+def _withdrawn(before: Counts, after: Counts, same_seed: bool) -> bool:
+    """Whether every case is now unsupported, and not because other cases happened to be drawn."""
+    earlier, asked = sum(before.values()), sum(after.values())
+    if not judged(before) or after.get("unsupported", 0) < asked:
+        return False
+    return (same_seed and asked == earlier) or (1 - judged(before) / (earlier + 1)) ** asked < _TOO_RARE
 
 
 def _readings(old: Run, new: Run) -> Iterator[Change]:

@@ -22,7 +22,8 @@ def shard_sets(runs: Iterable[Stored]) -> list[list[Stored]]:
         if "shard" in run.selection:
             index, count = _shard(stored)
             selection = sorted((run.selection | {"shard": count}).items())
-            newest[stored.release] = key = repr((stored.release, run.convform, run.seed, run.depth, selection))
+            amount = run.depth, run.backend.get("options", {}).get("budget")
+            newest[stored.release] = key = repr((stored.release, run.convform, run.seed, amount, selection))
             earlier = sets.setdefault(key, {}).get(index)
             if earlier is None or run.complete or not earlier.run.complete:
                 sets[key][index] = stored

@@ -21,6 +21,7 @@ FORMAT = 1
 RUN_FILE = "run.json"
 NOTHING_JUDGED = "No case was judged. Check the selection, and the unsupported cases."
 OUTCOMES = ("passed", "failed", "known", "unsupported", "inconclusive", "not-run")
+JUDGED = OUTCOMES[:3]
 Counts = dict[str, int]  # by outcome
 Record = TypeVar("Record")
 
@@ -107,6 +108,10 @@ class Run:
 
     def total(self, outcome: str) -> int:
         return sum(levels["all"].get(outcome, 0) for levels in self.outcomes.values())
+
+
+def judged(counts: Counts) -> int:
+    return sum(counts.get(outcome, 0) for outcome in JUDGED)
 
 
 def slug(text: str) -> str:

@@ -11,7 +11,7 @@ from .records import Finding, ResultsError, Run, checked, parse_run, reading, ru
 from .standing import GRADIENT, STATIC, Shares, standing
 
 _NOT_NARROWING = ("known", "one_reading")
-_NOT_BEHAVIOUR = ("time_limit", "memory_limit")
+_NOT_BEHAVIOUR = ("budget", "time_limit", "memory_limit")
 _FINDING_FILES = ("repro.py", "repro.cpp", "model.onnx", "test_data_set_0/*.pb", "outputs/*.pb", "outputs/*.txt")
 
 

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..oracle.judge import FATAL
 from ..oracle.rules import RULES
-from .records import OUTCOMES, RUN_FILE, Evidence, Finding, Run
+from .records import OUTCOMES, RUN_FILE, Evidence, Finding, Run, judged
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SHOWN_VALUES = 12
 _SHOWN_REASONS = 8
+_LAST_WORDS = 1500  # room for all that is kept of a dead worker's log
 _FAULTS = {
     **{kind: f"returns a wrong {kind}" for kind in ("shape", "dtype", "value")},
     "precision": "is not precise enough",
@@ -54,7 +56,7 @@ def finding_lines(finding: Finding) -> Iterator[str]:
         expected, got = _side_by_side(finding.evidence)
         yield from labelled("expected", expected)
         yield from labelled("got", got)
-    yield from labelled("detail", one_line(finding.detail))
+    yield from labelled("detail", one_line(finding.detail, _LAST_WORDS if finding.kind in FATAL else 300))
     yield from labelled("note", "the adapter composed several of the backend's operators" * finding.composed)
     yield from labelled("upstream", one_line(finding.link))
 
@@ -103,6 +105,15 @@ def unsupported_reasons(run: Run) -> list[tuple[str, int]]:
     return counts.most_common()
 
 
+def unjudged_operators(run: Run) -> list[str]:
+    """The selected operators that the run asked for in vain. Without --op, those that an adapter omits are no news."""
+    chosen, counts = run.selection.get("op"), Counter[str]()
+    for subject, levels in run.outcomes.items():
+        counts.update(dict.fromkeys(subject.split("+"), judged(levels["all"])))
+    unjudged = {op for op, count in counts.items() if not count}
+    return sorted(op for op in {*unjudged, *run.missing_operators} if op in (chosen or unjudged))
+
+
 def run_lines(run: Run, folder: Path) -> Iterator[str]:
     """The closing summary. What needs action comes last, where the eye is."""
     if reasons := unsupported_reasons(run):
@@ -124,6 +135,8 @@ def run_lines(run: Run, folder: Path) -> Iterator[str]:
     yield ""
     yield _headline(run)
     yield ", ".join(f"{run.total(outcome):,} {outcome}" for outcome in OUTCOMES if run.total(outcome)) or "nothing ran"
+    if unjudged := unjudged_operators(run):
+        yield f"NOT TESTED: no case of {one_line(', '.join(unjudged), 500)} was judged"
     if run.error:
         yield f"error: {one_line(run.error)}"
     yield f"results: {folder / RUN_FILE}"

@@ -8,9 +8,8 @@ from typing import Any
 
 from .coverage import Coverage, Levels
 from .grouping import grouped
-from .records import Run, finding_from
+from .records import JUDGED, Run, finding_from
 
-_DECIDED = ("passed", "failed", "known")
 _PRECISION_MERGE = {"error_over_bound": max, "input_bits": min, "wide_sums": sum, "narrow_sums": sum}
 
 
@@ -51,7 +50,7 @@ class Tally:
                 "seconds": round(seconds + before["seconds"], 2),
             }
             self._findings.append(finding)
-        self._identities.update(identity for outcome, identity in record.witnesses if outcome in _DECIDED)
+        self._identities.update(identity for outcome, identity in record.witnesses if outcome in JUDGED)
         self._add_cases(record.cases)
         run.unsupported = dict(Counter(run.unsupported) + Counter(record.unsupported))
         run.composed += record.composed
@@ -73,14 +72,14 @@ class Tally:
         rows: dict[tuple[str, str], list[Levels]] = defaultdict(list)
         for subject, outcome, identity, levels in cases:
             rows[subject, outcome].append(levels)
-            if outcome in _DECIDED:
+            if outcome in JUDGED:
                 self._identities.add(identity)
         self._run.cases = len(self._identities)
         for (subject, outcome), group in rows.items():
             by_level = self._run.outcomes.setdefault(subject, {})
             for level, count in Counter(chain(["all"] * len(group), *group)).items():
                 _count(by_level.setdefault(level, {}), outcome, count)
-            if outcome in _DECIDED:
+            if outcome in JUDGED:
                 self._coverage[subject].add(group)
 
     def run(self) -> Run:

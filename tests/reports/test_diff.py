@@ -69,6 +69,30 @@ def test_declaring_less_and_breaking_are_regressions():
     assert kinds(run(finding()), broken(1)) == [("regression", "the run")]
 
 
+@pytest.mark.parametrize("level", ["all", "dtype=float16"])
+@pytest.mark.parametrize(
+    ("before", "asked", "seed", "is_lost"),
+    [
+        ({"passed": 2}, 2, 0, True),
+        ({"known": 40}, 30, 1, True),
+        ({"passed": 20, "unsupported": 80}, 100, 1, True),
+        ({"passed": 1, "unsupported": 9}, 10, 0, True),
+        ({"passed": 1, "unsupported": 9}, 10, 1, False),  # as likely as not, with other cases
+        ({"unsupported": 10}, 10, 0, False),
+    ],
+)
+def test_what_was_judged_and_is_now_wholly_unsupported_is_a_regression(level, before, asked, seed, is_lost):
+    old, new = run(), run(seed=seed)
+    old.outcomes["Conv"][level], new.outcomes["Conv"][level] = before, {"unsupported": asked}
+    assert kinds(old, new) == [("regression", "Conv")] * is_lost
+
+
+def test_a_lower_newest_opset_is_a_regression():
+    old, new = run(), run()
+    old.backend["opset"], new.backend["opset"] = 22, 17
+    assert (kinds(old, new), kinds(new, old)) == ([("regression", "the newest opset")], [])
+
+
 def test_a_reading_changed_only_if_none_explains_both_runs():
     def seen(*sets):
         return run(readings={"valid-ceil-mode": {"MaxPool float32": dict.fromkeys(sets, 3)}})
