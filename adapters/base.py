@@ -1,7 +1,7 @@
 """What an adapter is: a translation of cases into plain data, and a driver that runs that data on the backend."""
 
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import prod
@@ -13,12 +13,15 @@ from ..oracle.context import Arithmetic
 from ..oracle.dtypes import FLOATS, Array, as_bits, float_format
 from ..oracle.errors import UserError
 from ..oracle.expectation import Expectation
+from ..oracle.judge import Outcome
 from ..oracle.notation import defaults
+from ..oracle.operators import OPERATORS
 from ..oracle.problem import Problem
-from .options import COMMON_OPTIONS, INPUT_BITS, Option
+from .options import COMMON_OPTIONS, INPUT_BITS, PROBE, Option
 
 GUEST = Path(__file__).parent / "guest"
 KNOWN = Path(__file__).parent / "known"
+_LARGEST_BUDGET = 1000
 
 # The worker's package is loaded by path, because the backend's interpreter need not have convform.
 # The current folder goes last on its path, so that a source checkout there cannot hide the installed backend.
@@ -105,6 +108,19 @@ class Adapter:
     def meet(self, description: Mapping[str, Any]) -> None:
         """Called with what the driver's `describe` returned, before any case is translated."""
 
+    def survey(self, description: Mapping[str, Any], ask: Callable[[Case], Outcome]) -> dict[str, Any]:
+        """Facts to add to the driver's description, which only running cases can tell."""
+        return {}
+
+    def simplest_cases(self) -> list[Case]:
+        """Those that any working backend runs, if it has their operators."""
+        simplest = [OPERATORS[op].simplest(2) for op in ("MaxPool", "Conv", "Pad") if op in self.operators]
+        return [Case(shape=shape, nodes=(node,)) for shape, node in simplest]
+
+    @property
+    def is_probing(self) -> bool:
+        return self.probed and self.options["probe"] == "on"
+
     def normalised(self, case: Case) -> Case:
         """The case without the settings that mean nothing to this backend."""
         return replace(case, **{name: defaults(Case)[name] for name in self.ignores}) if self.ignores else case
@@ -114,13 +130,17 @@ class Adapter:
         return [python or sys.executable, "-c", _BOOTSTRAP, str(GUEST / "__init__.py"), str(self.driver.resolve())]
 
     def all_options(self) -> dict[str, Option]:
-        return {**COMMON_OPTIONS, **self.own_options}
+        return {**COMMON_OPTIONS, **({"probe": PROBE} if self.probed else {}), **self.own_options}
 
     def set_option(self, name: str, value: str) -> None:
         try:
             self.options[name] = self.all_options()[name].checked(value)
         except ValueError as error:
             raise BackendError(f"The backend option {name} {error}") from None
+        if name == "budget" and value != "default":
+            if not 0 < float(value) <= _LARGEST_BUDGET:
+                raise BackendError(f"The backend option budget must be above 0 and at most {_LARGEST_BUDGET}.")
+            self.budget = float(value)
 
     def seconds_for(self, problem: Problem) -> float:
         """The time limit. Its slope is a Python loop's, so that a slow backend is never taken for a hung one."""

@@ -9,7 +9,6 @@ import signal
 import subprocess
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
@@ -19,6 +18,7 @@ from . import interrupts
 from .guest import wire
 
 _PIPE_BYTES = 2**20  # room for a batch of replies, so that the child works on while we do
+_LOG_END_BYTES = 450
 
 
 class Gone(Exception):
@@ -48,7 +48,7 @@ class Child:
                 resource.prlimit(child.pid, resource.RLIMIT_DATA, (int(memory_gib * 2**30),) * 2)
         self._replies = io.BufferedReader(_Reader(self._read_into), 2**16)
         self._deadline = 0.0
-        self._log: deque[bytes] = deque(maxlen=16)
+        self._log = _Log()
         self._logger = threading.Thread(target=self._keep_log, args=(child.stderr,), daemon=True)
         self._logger.start()
 
@@ -102,14 +102,37 @@ class Child:
         self._logger.join(1)
         status = self._child.returncode
         ending = f"died of {signal.strsignal(-status)} (signal {-status})" if status < 0 else f"exited with {status}"
-        log = b"".join(self._log).decode(errors="replace").strip()
-        log = log if len(log) < 900 else f"{log[:450]} ... {log[-450:]}"  # the cause may precede a long stack dump
+        log = self._log.text()
         return f"the worker {ending}" + (f": {log}" if log else "")
 
     def _keep_log(self, stream: IO[bytes]) -> None:
         with stream:
             while chunk := os.read(stream.fileno(), 65536):
                 self._log.append(chunk)
+
+
+class _Log:
+    """Both ends of what the child has printed, because the cause may come before a long stack dump or after it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self.clear()
+
+    def clear(self) -> None:
+        with self._lock:
+            self._head, self._rest = b"", b""
+
+    def append(self, chunk: bytes) -> None:
+        with self._lock:
+            room = _LOG_END_BYTES - len(self._head)
+            self._head += chunk[:room]
+            self._rest += chunk[room:]
+            if len(self._rest) > _LOG_END_BYTES:
+                self._rest = b" ... " + self._rest[-_LOG_END_BYTES:]
+
+    def text(self) -> str:
+        with self._lock:
+            return (self._head + self._rest).decode(errors="replace").strip()
 
 
 class _Reader(io.RawIOBase):

@@ -22,7 +22,7 @@ class Jax(Adapter):
     known_issues = KNOWN / "jax.toml"
     gradients = True
     infers_shapes = True
-    ignores = ("opset", "explicit")
+    ignores = ("opset", "explicit", "laid_out")
     budget = 0.02
     time_limit = 30.0
     own_options: Mapping[str, Option] = {

@@ -49,7 +49,7 @@ class Libtorch(Torch):
         for name, array in self.translate(problem).inputs.items():
             tensor = f"torch::view_as_complex({_tensor(array)})" if array.dtype.kind == "c" else _tensor(array)
             tensor += f".to(torch::k{DTYPES[dtype_name(array.dtype)]})"
-            if case.layout != "contiguous" and name in ("x", "w", "dy"):
+            if case.layout != "contiguous" and name in case.tensors_laid_out:
                 tensor = f'laid_out({tensor}, "{case.layout}")'
             yield f"Tensor {name} = {tensor}{'.requires_grad_()' * (name in case.gradients)};"
         yield libtorch_source(problem)

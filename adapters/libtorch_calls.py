@@ -33,11 +33,12 @@ def libtorch_program(problem: Problem) -> Program:
         raise Unsupported(f"its worker takes no {case.dtype} tensors")
     program, recorder = torch_program(problem), _Recorder()
     layers = {f"Conv{rank}d": partial(_layer, rank) for rank in (1, 2, 3)}
-    torch = SimpleNamespace(nn=SimpleNamespace(**layers), func=SimpleNamespace(functional_call=recorder.apply_layer))
+    torch = SimpleNamespace(nn=SimpleNamespace(**layers))
     source = "".join(f"{name} = {layer}\n" for name, layer in program.code["layers"].items()) + program.code["source"]
-    forward = define(source, {"F": recorder, "torch": torch})
+    forward = define(source, {"F": recorder, "torch": torch, "functional_call": recorder.apply_layer})
     forward(**{name: recorder if name == "x" else name for name in program.inputs if name != "dy"})
-    return replace(program, code={"calls": recorder.calls, "gradients": case.gradients, "layout": case.layout})
+    layouts = dict.fromkeys(case.tensors_laid_out, case.layout)
+    return replace(program, code={"calls": recorder.calls, "gradients": case.gradients, "layouts": layouts})
 
 
 class _Recorder:

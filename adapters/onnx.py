@@ -1,11 +1,13 @@
 """Backends that take ONNX models: what they share, and those that need no code of their own."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from math import prod
 from typing import Any
 
 from ..oracle.case import Case
+from ..oracle.judge import Outcome
 from ..oracle.onnx_model import Inexpressible, to_onnx
 from ..oracle.onnx_schema import NEWEST_OPSET, input_dtypes
 from ..oracle.operators import OPERATORS
@@ -56,6 +58,18 @@ class OnnxModule(OnnxAdapter):
         self.options["module"] = module
         if not all(part.isidentifier() for part in module.split(".")) or module.endswith(".py"):
             raise BackendError(f"{self.name} must name an importable module, as in onnx:my_package.backend.")
+
+    def survey(self, description: Mapping[str, Any], ask: Callable[[Case], Outcome]) -> dict[str, Any]:
+        """Its newest opset. Only refusals lower that: a crash or a hang is a fault, which the run must meet."""
+        is_told = "opset" in description or self.options["opset"] != "default"
+        if is_told or not self.is_probing or "listing" in self.options:
+            return {}
+        for opset in range(NEWEST_OPSET, 0, -1):
+            for case in self.simplest_cases():
+                with suppress(Unsupported):
+                    if ask(replace(case, opset=opset)).failure not in ("refused", "unsupported"):
+                        return {"opset": opset}
+        return {}
 
     def translate(self, problem: Problem) -> Program:
         if problem.invalid and self.options["validates"] == "off":

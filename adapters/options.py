@@ -39,7 +39,9 @@ COMMON_OPTIONS = {
     "input_precision": Option("own", "What convolutions round their factors to", tuple(INPUT_BITS)),
     "transform": Option("off", "Whether convolutions may use Winograd or FFT", ON_OFF),
     "flush_subnormals": Option("off", "Whether subnormals may become zero", ON_OFF),
+    "budget": Option("default", "Its share of the usual number of cases", number=float),
     "time_limit": Option("default", "Seconds after which a small case is a hang", number=float),
     "memory_limit": Option("16", "The worker's memory cap in GiB; 0 for none", number=float),
 }
+PROBE = Option("on", "Whether what it refuses in the simplest case is unsupported; if off, that is a finding", ON_OFF)
 THREADS = Option("default", "Threads within an operator", number=int)

@@ -3,10 +3,12 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from ..oracle.case import Case
 from ..oracle.judge import FATAL, Outcome
+from ..oracle.problem import Problem
 from .base import Adapter, BackendError
 from .child import Child, Gone
 from .guest import wire
@@ -45,6 +47,7 @@ class Worker:
         self._process: Child | None = None
         self._in_flight: Batch | None = None
         self._description: dict[str, Any] = {}
+        self._is_surveyed = False
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +59,10 @@ class Worker:
         """The backend's version, and whatever else its driver records. Raises BackendError if it cannot start."""
         if not self._description:
             self._started()
+        if not self._is_surveyed:
+            facts = self.adapter.survey(self._description, self.ask_case)
+            self._description, self._is_surveyed = self._description | facts, True
+            self.adapter.meet(self._description)
         return self._description
 
     def submit(self, requests: Sequence[dict[str, Any]], limits: Sequence[float]) -> Batch:
@@ -87,6 +94,12 @@ class Worker:
         batch = self.submit([request], [limit])
         self.wait()
         return batch.outcomes[0]
+
+    def ask_case(self, case: Case) -> Outcome:
+        """For a question about the backend, whose answer is not judged. Raises Unsupported."""
+        adapter = self.adapter
+        problem = Problem(replace(case, static=not adapter.runs), adapter.dialect)
+        return self.ask(adapter.request(problem, adapter.translate(problem)), adapter.seconds_for(problem))
 
     def restart(self) -> None:
         """Have the next request meet a fresh process."""
@@ -120,8 +133,9 @@ class Worker:
             if "error" in reply:
                 self.stop()
                 raise (NotInstalled if reply.get("missing") else BackendError)(self._why_unusable(reply))
-            self._description = reply
-            adapter.meet(reply)
+            if not self._description:
+                self._description = reply
+                adapter.meet(reply)
         assert self._process is not None
         return self._process
 

@@ -32,10 +32,13 @@ def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
     sources = _code(adapter.driver)
     return "\n".join(
         [
-            '"""Exits with 1 while the fault is there, with 0 once it is gone, and with 2 without the backend."""\n',
+            '"""Exits with 1 while the fault is there, with 0 once it is gone, and with 2 if it cannot tell."""\n',
             *([_FUTURE] if _FUTURE in sources else []),
             comment,
-            "import os\nimport sys\n\nimport numpy as np\n",
+            "import os\nimport sys\n",
+            "# An error in this script, or a missing backend, must not look like the fault.",
+            "sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(2))\n",
+            "import numpy as np\n",
             'inf, nan = float("inf"), float("nan")',
             f"os.environ.update({ {**ENVIRONMENT, **adapter.environment}!r})\n",
             "REQUEST = {",
@@ -45,8 +48,6 @@ def repro_script(adapter: Adapter, expectation: Expectation, notes: str) -> str:
             "ACCEPTED = [",
             *(f"    {entry}," for entry in accepted),
             "]\n",
-            "# An error out here, such as a missing backend, must not look like the fault.",
-            "sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(2))\n",
             sources.replace(_FUTURE, ""),
             'if __name__ == "__main__":',
             f"    sys.exit(reproduce(REQUEST, ACCEPTED, may_refuse={may_refuse}, seconds={seconds}))\n",
@@ -92,7 +93,7 @@ def _data(value: Any) -> str:
         return "[" + ", ".join(map(_data, value)) + "]"
     if isinstance(value, str) and "\n" in value:
         return "(\n" + "".join(f"        {line!r}\n" for line in value.splitlines(keepends=True)) + "    )"
-    return literal(value)
+    return repr(value) if isinstance(value, str) else literal(value)  # here even a Name is text
 
 
 def _printable(text: str) -> str:

@@ -104,7 +104,7 @@ def _conv(node: ops.Conv, script: _Script) -> None:
     keywords |= {"bias": node.bias, "padding_mode": _MODES.get(mode, mode)}
     layer = script.layer(call(f"torch.nn.Conv{rank}d", script.shape[1], node.filters, node.kernel, **keywords))
     parameters = Name(f'{{"weight": {w}' + (f', "bias": {b}}}' if b else "}"))
-    script.assign(call("torch.func.functional_call", layer, parameters, script.y))
+    script.assign(call("functional_call", layer, parameters, script.y))
 
 
 def _conv_transpose(node: ops.ConvTranspose, script: Script) -> None:

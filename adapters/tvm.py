@@ -40,7 +40,7 @@ class Tvm(_TvmAdapter):
     name = "tvm"
     driver = GUEST / "tvm_driver.py"
     operators = tuple(WRITERS)
-    ignores = ("opset", "explicit")
+    ignores = ("opset", "explicit", "laid_out")
     extra_dtypes: Mapping[str, tuple[str, ...]] = {
         "Conv": ("int8",),
         "ConvTranspose": ("int8",),

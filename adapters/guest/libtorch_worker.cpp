@@ -159,7 +159,7 @@ std::string answer(const wire::Message& request, std::string& body) {
   for (const std::string& name : inputs.keys) {
     const Tensor given = torch::empty(inputs[name]["shape"].integers(), DTYPES.at(inputs[name]["tensor"].text));
     if (given.numel()) std::memcpy(given.data_ptr(), request.data(inputs[name]), given.nbytes());
-    tensors[name] = laid_out(given, name == "x" || name == "w" || name == "dy" ? header["layout"].text : "");
+    tensors[name] = laid_out(given, header["layouts"][name].text);
   }
   Results leaves, results{tensors.at("x")};
   for (const Json& name : header["gradients"].items) leaves.push_back(tensors.at(name.text).requires_grad_());

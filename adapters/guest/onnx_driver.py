@@ -16,13 +16,15 @@ REFERENCE = "onnx.reference"
 def describe(options: Dict[str, str]) -> Dict[str, Any]:
     warnings.simplefilter("ignore")
     module = importlib.import_module(options["module"])
-    if options["module"] not in (REFERENCE, "onnx.shape_inference") and not hasattr(module, "prepare"):
+    is_onnx = options["module"] in (REFERENCE, "onnx.shape_inference")
+    if not is_onnx and not hasattr(module, "prepare"):
         raise ValueError("{} has no prepare(model) function".format(options["module"]))
     package = sys.modules[options["module"].split(".")[0]]
-    return {
+    facts: Dict[str, Any] = {
         "version": str(getattr(module, "__version__", getattr(package, "__version__", "0"))),
         "onnx": onnx.__version__,
     }
+    return dict(facts, opset=onnx.defs.onnx_opset_version()) if is_onnx else facts
 
 
 def prepare(code: Dict[str, Any], options: Dict[str, str]) -> Callable[[Dict[str, Any]], Any]:

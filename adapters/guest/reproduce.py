@@ -1,5 +1,5 @@
 """The main program of a repro script. It exits with 1 while the fault is there, 0 once it is gone, and 2 if the
-backend cannot be loaded."""
+backend cannot be loaded or the script itself fails."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ import select
 import signal
 import subprocess
 import sys
+import traceback
 from typing import Any, Dict, List, Optional
 
 from ...oracle.compare import mismatch, numbers
@@ -54,7 +55,11 @@ def reproduce(request: Dict[str, Any], accepted: List[Any], may_refuse: bool, se
     """
     if "--in-process" in sys.argv:
         pipe = int(sys.argv[-1]) if sys.argv[-1].isdigit() else os.open(os.devnull, os.O_WRONLY)
-        status = _attempt(sys.modules["__main__"], request, accepted, may_refuse, pipe)
+        try:
+            status = _attempt(sys.modules["__main__"], request, accepted, may_refuse, pipe)
+        except Exception:  # the script's own, since the backend's are replies
+            traceback.print_exc()
+            status = 2
         os.write(pipe, str(status).encode())
         return status
     # A dying backend may exit with any status, so the child reports through a pipe: a dot, then its verdict.

@@ -1,5 +1,6 @@
 """What torch's drivers share: settings, and tensors on a device. The CPU takes the same path as a GPU."""
 
+import importlib
 import warnings
 from typing import Any, Callable, Dict, List, Optional, Sequence
 
@@ -7,12 +8,13 @@ import numpy as np
 import torch
 
 from .bits import named_bits
-from .harness import define
+from .harness import Failure, define
 from .nvidia import nvidia_smi
 
 Run = Callable[[Dict[str, Any]], List[Any]]
 
 NO_KERNEL = "not implemented for '"
+NO_FUNCTION = "'torch.nn.functional' has no attribute 'lp_pool3d'"  # the one that old releases lack
 # After one of these the device's context may be unusable, so the worker must be replaced.
 DEVICE_ERRORS = ("CUDA error", "CUDA out of memory", "_STATUS_EXECUTION_FAILED", "_STATUS_INTERNAL_ERROR")
 
@@ -22,7 +24,9 @@ def start_torch(options: Dict[str, str]) -> Dict[str, Any]:
     warnings.simplefilter("ignore")
     if options["threads"] != "default":
         torch.set_num_threads(int(options["threads"]))
-    facts = {"version": str(torch.__version__).split("+")[0], "cpu": torch.backends.cpu.get_cpu_capability()}
+    facts = {"version": str(torch.__version__).split("+")[0]}
+    if hasattr(torch.backends, "cpu"):
+        facts["cpu"] = torch.backends.cpu.get_cpu_capability()
     return dict(facts, **_gpu_facts()) if options["device"] == "cuda" else facts
 
 
@@ -50,7 +54,8 @@ def forward_of(code: Dict[str, Any], options: Dict[str, str]) -> Any:
         backends.cudnn.benchmark = options["benchmark"] == "on"
         # Without cuDNN, convolutions are matrix products.
         backends.cudnn.allow_tf32 = backends.cuda.matmul.allow_tf32 = options["tf32"] == "on"
-    names = {"torch": torch, "F": torch.nn.functional}
+    stateless = getattr(torch, "func", None) or importlib.import_module("torch.nn.utils.stateless")  # before 2.0
+    names = {"torch": torch, "F": torch.nn.functional, "functional_call": stateless.functional_call}
     layers = {name: eval(constructor, names) for name, constructor in code.get("layers", {}).items()}
     return define(code["source"], dict(names, **layers))
 
@@ -76,7 +81,7 @@ def runner(forward: Any, gradients: Sequence[str], device: str) -> Run:
 def classify(error: Exception) -> Optional[str]:
     if any(words in str(error) for words in DEVICE_ERRORS):
         return "crash"
-    return "unsupported" if NO_KERNEL in str(error) else None
+    return "unsupported" if NO_KERNEL in str(error) or NO_FUNCTION in str(error) else None
 
 
 def to_device(array: Any, device: str) -> torch.Tensor:
@@ -88,9 +93,11 @@ def to_device(array: Any, device: str) -> torch.Tensor:
 
 
 def to_tensor(array: Any) -> torch.Tensor:
+    name = array.dtype.names[0] if array.dtype.names else array.dtype.name
+    if not hasattr(torch, name):
+        raise Failure("unsupported", "it has no {} tensors".format(name))
     if not array.dtype.names:
         return torch.from_numpy(array)
-    name = array.dtype.names[0]
     return torch.from_numpy(array[name].view("i{}".format(array.itemsize))).view(getattr(torch, name))
 
 

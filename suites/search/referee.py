@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -13,7 +13,6 @@ from ...oracle.case import Case
 from ...oracle.expectation import Expectation
 from ...oracle.features import features
 from ...oracle.judge import FATAL, Outcome, Verdict, judge
-from ...oracle.operators import OPERATORS
 from ...oracle.operators.base import Features
 from ...oracle.problem import Problem
 from ...reports.conditions import Conditions, matches
@@ -117,7 +116,7 @@ class Referee:
             self._has_answered = True
         elif not self._has_answered:
             self._require_life(outcome)
-        if outcome.failure == "refused" and self.adapter.probed and (reason := self._probes.lack(trial.problem)):
+        if outcome.failure == "refused" and self.adapter.is_probing and (reason := self._probes.lack(trial.problem)):
             outcome = Outcome(failure="unsupported", message=reason)
         trial.outcome = outcome
         unsupported = outcome.failure == "unsupported"
@@ -136,19 +135,15 @@ class Referee:
         return self._probes.known_lack(problem)
 
     def _asked(self, case: Case) -> Outcome:
-        problem = Problem(replace(case, static=not self.adapter.runs), self.adapter.dialect)
         try:
-            request = self.adapter.request(problem, self.adapter.translate(problem))
+            return self.worker.ask_case(case)
         except Unsupported:
             return Outcome()
-        return self.worker.ask(request, self.adapter.seconds_for(problem))
 
     def _require_life(self, fatal: Outcome) -> None:
         """A backend that dies whatever it is asked is broken, which is not a finding about each operator."""
-        others = [OPERATORS[op].simplest(2) for op in ("MaxPool", "Conv", "Pad") if op in self.adapter.operators]
-        if len(others) > 1 and all(
-            self._asked(Case(shape=shape, nodes=(node,))).failure in FATAL for shape, node in others
-        ):
+        others = [self.adapter.normalised(case) for case in self.adapter.simplest_cases()]
+        if len(others) > 1 and all(self._asked(case).failure in FATAL for case in others):
             raise BackendError(
                 f"The backend {self.adapter.name} fails on every case: {' '.join(fatal.message.split())}"
             )

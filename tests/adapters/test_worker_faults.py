@@ -13,6 +13,7 @@ import pytest
 from convform.adapters.base import BackendError
 from convform.adapters.process import Worker
 from convform.adapters.registry import load_adapter
+from convform.oracle.notation import format_case
 from tests.adapters.rig import BAD, FUNCTIONS, GOOD, PROGRAM, convform, trials
 
 
@@ -103,3 +104,10 @@ def test_a_backend_that_always_crashes_ends_with_one_message(tmp_path):
     assert done.returncode > 1
     assert "error: The backend broken fails on every case: the worker died of Abort" in done.stdout
     assert len((tmp_path / "broken.py.calls").read_text().split()) < 10
+
+
+def test_both_ends_of_a_long_log_are_shown(faults):
+    faults.set("panic")
+    done = convform("replay", format_case(BAD), f"--backend={FUNCTIONS}", "--results", faults.folder)
+    [detail] = [line for line in done.stdout.splitlines() if line.startswith("  detail")]
+    assert ("the cause" in detail, detail.endswith("the end"), len(detail) < 1100) == (True, True, True)

@@ -1,6 +1,7 @@
 """The C++ worker and C++ repros, against the libtorch in the installed torch."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -25,6 +26,7 @@ RIGHT = [
     "bfloat16[1,1,3] Pad(pads=[0,0,1,0,0,2],value=nan) layout=strided",
     "float32[1,1,4] Conv(kernel=[2],pads=[1,1],strides=[2],bias=true) gradients=[x,w,b]",
     "float32[1,2,4,4] Conv(kernel=[2,3],auto_pad=SAME_UPPER,filters=2,group=2) layout=channels-last",
+    "float32[1,2,4] Conv(kernel=[2],filters=2) layout=strided laid_out=w gradients=[x,w]",
     "float32[1,1,4,4] Conv(kernel=[2,3],pads=[1,0,1,0],dilations=[2,1],pad_mode=reflect,bias=true)",
     "float64[1,1,2,2,2] ConvTranspose(kernel=[2,2,2],strides=[2,1,1],pads=[1,0,0,0,0,1],output_padding=[1,0,0])",
     "float32[1,1,5] MaxPool(kernel=[2],pads=[1,1],ceil_mode=true,indices=true) recipe=ties",
@@ -80,6 +82,13 @@ def test_the_worker_and_the_cpp_repros_agree(tmp_path):
 def test_the_python_repro_carries_the_worker(tmp_path, case, status):
     (tmp_path / "repro.py").write_text(repro_script(load_adapter("libtorch"), expectation_of(case), ""))
     assert subprocess.run([sys.executable, "repro.py"], cwd=tmp_path).returncode == status
+
+
+def test_only_the_chosen_tensor_is_laid_out():
+    adapter = load_adapter("libtorch")
+    expectation = expectation_of("float32[1,2,4] Conv(kernel=[2]) layout=strided laid_out=w gradients=[x]")
+    assert adapter.translate(expectation.problem).code["layouts"] == {"w": "strided"}
+    assert re.findall(r"Tensor (\w+) = laid_out", adapter.extra_files(expectation)["repro.cpp"]) == ["w"]
 
 
 def test_a_call_as_text():

@@ -44,7 +44,16 @@ def flood():
     sys.stdin.read()
 
 
+def panic():
+    """In small pieces, as Rust does."""
+    for piece in ["panicked at ", "/long/path" * 15, ": the cause\n", *["a frame\n"] * 200, "the end"]:
+        os.write(2, piece.encode())
+        time.sleep(0.001)
+    os.abort()
+
+
 STEPS = {
+    "panic": panic,
     "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "segfault": lambda: ctypes.string_at(0),
     "exit": lambda: (print("last words", flush=True), os._exit(0)),
