@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PYTHON36 ?= python3.6
+PYTHON310 ?= python3.10
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
@@ -23,9 +24,9 @@ lint: $(INSTALLED)
 	cd $(VENV)/mypy && $(BIN)/mypy --config-file convform/pyproject.toml \
 		$(foreach part,oracle adapters reports suites cli benchmarks,-p convform.$(part))
 
-# Needs g++, chromium and chromedriver on the PATH, and a Python 3.6 for SINGA.
+# Needs g++, chromium and chromedriver on the PATH, a Python 3.6 for SINGA, and a 3.10 for an old torch.
 test-backends: .venv-backends/.installed .venv-singa/.installed
-	SINGA_PYTHON="$(CURDIR)/.venv-singa/bin/python" .venv-backends/bin/pytest tests/backends -n 2
+	PYTHON310="$(PYTHON310)" SINGA_PYTHON="$(CURDIR)/.venv-singa/bin/python" .venv-backends/bin/pytest tests/backends -n 2
 
 $(INSTALLED): EXTRAS = torch,dev
 .venv-backends/.installed: EXTRAS = torch,torch-onnx,jax,tensorflow,openvino,tvm,dev

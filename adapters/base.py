@@ -68,6 +68,7 @@ class Adapter:
     runs = True  # False for one that only infers shapes
     gradients = False
     infers_shapes = False
+    exposes = False  # whether it returns the results between a chain's nodes, when a case asks for them
     probed = False  # whether a refusal of an operator's simplest case means that the backend lacks it
     ignores: tuple[str, ...] = ()  # the fields of Case that mean nothing to this backend
     budget = 1.0  # its share of the usual number of cases

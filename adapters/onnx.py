@@ -22,7 +22,7 @@ class OnnxAdapter(Adapter):
     """The code that its driver receives is {"model": the serialised model, "large": whether threads could help}."""
 
     operators = tuple(op for op in OPERATORS if input_dtypes(op, NEWEST_OPSET))
-    probed = True
+    probed = exposes = True
     _newest_opset = NEWEST_OPSET
 
     def meet(self, description: Mapping[str, Any]) -> None:
@@ -88,7 +88,7 @@ class OnnxReference(OnnxModule):
 
 class OnnxShapeInference(OnnxModule):
     known_issues = KNOWN / "onnx-shape-inference.toml"
-    runs = False
+    runs = exposes = False
     infers_shapes = True
     budget = 10
 

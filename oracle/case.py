@@ -22,6 +22,7 @@ class Case:
     runtime: tuple[str, ...] = ()  # the ARGUMENTS that arrive as inputs; the others are constants
     computed: bool = False  # the pad value is an expression in the graph
     explicit: bool = False  # default attributes are written out
+    exposed: bool = False  # the results between the nodes are outputs too
     rerun: str = "none"  # what runs first: the same data, other values or shapes, or models that nearly equal this one
     gradients: tuple[str, ...] = ()  # "x" and operand names
     static: bool = False  # only the shapes that the backend infers are asked for
@@ -50,4 +51,5 @@ class Case:
         possible = {name for node in nodes for name in node.gradients()}
         computed = self.computed and any(getattr(node, "value", None) is not None for node in nodes)
         gradients = tuple(name for name in self.gradients if name in possible)
-        return replace(self, nodes=nodes, shape=shape, gradients=gradients, computed=computed)
+        exposed = self.exposed and len(nodes) > 1
+        return replace(self, nodes=nodes, shape=shape, gradients=gradients, computed=computed, exposed=exposed)

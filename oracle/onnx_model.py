@@ -52,7 +52,7 @@ def to_onnx(problem: Problem) -> tuple[ModelProto, dict[str, Array]]:
                 inputs[name] = builder.argument(
                     step.names[name], array, _ARGUMENTS.get(name, "weights") in case.runtime
                 )
-        outputs = list(problem.outputs) if position == len(arrays.steps) else [f"t{position}"]
+        outputs = list(node.outputs()) if position == len(arrays.steps) else [f"t{position}"]
         ordered = [current, *(inputs.get(name, "") for name in INPUTS.get(node.op, ()))]
         while not ordered[-1]:
             ordered.pop()

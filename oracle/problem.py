@@ -80,6 +80,7 @@ class Problem:
         """The type of each result, by name, in the order in which a backend returns them."""
         case, last = self.case, self.case.nodes[-1]
         results = {name: last.output_dtype(name, case.dtype) for name in last.outputs()}
+        results |= {f"t{position}": case.dtype for position in range(1, len(case.nodes)) if case.exposed}
         return results | {f"d{name}": case.dtype for name in case.gradients}
 
     @cached_property
@@ -101,9 +102,11 @@ class Problem:
     def solve(self, context: Context) -> dict[str, Answer]:
         arrays = self.arrays
         tape = Tape(arrays.x, context)
-        for step in arrays.steps:
+        between: dict[str, Answer] = {}
+        for position, step in enumerate(arrays.steps):
+            between |= {f"t{position}": tape.outputs["y"]} if position and self.case.exposed else {}
             tape.run(step.node, step.operands)
-        answers = dict(tape.outputs)
+        answers = tape.outputs | between
         if arrays.dy is not None:
             # Under another reading the output may have another shape. Backends are told to resize alike.
             dy = np.resize(arrays.dy, answers["y"].value.shape)

@@ -1,11 +1,12 @@
 """What runs before a case, so that anything a backend wrongly remembers shows in the case's result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from .case import Case
-from .dtypes import holds
+from .dtypes import Shape, holds
 from .operators import Operator, Pad
 from .operators.pad import swapped_pads
 
@@ -21,19 +22,27 @@ _OPPOSITES = {
 
 def warm_ups(case: Case) -> Iterator[Case]:
     """Other inputs for the same prepared model, the most different first. They need not be valid."""
-    nodes = tuple(_with_other_inputs(node, case) if isinstance(node, Pad) else node for node in case.nodes)
-    other = replace(case, seed=case.seed + 1, recipe="exact", nodes=nodes)
+    other = replace(case, seed=case.seed + 1, recipe="exact")
+    shapes = [case.shape]
     if case.rerun == "shapes" and len(case.shape) > 2:
         batch, channels, *sizes = case.shape
-        yield replace(other, shape=(batch + 1, channels, *(size + 1 + case.seed % 3 for size in sizes)))
-        yield replace(other, shape=(batch + 1, channels, *sizes))
-    yield other
+        longer = (size + 1 + case.seed % 3 for size in sizes)
+        shapes[:0] = (batch + 1, channels, *longer), (batch + 1, channels, *sizes)
+    changes: list[Callable[[Shape], Shape]] = [tuple]
+    if "pads" in case.runtime:
+        changes[:0] = (swapped_pads, _halved) if case.seed % 2 else (_halved, swapped_pads)
+    for shape, change in product(shapes, changes):
+        nodes = (_with_other_inputs(node, case, change) if isinstance(node, Pad) else node for node in case.nodes)
+        yield replace(other, shape=shape, nodes=tuple(nodes))
 
 
-def _with_other_inputs(node: Pad, case: Case) -> Pad:
-    if "value" in case.runtime or case.computed:
-        node = replace(node, value=_other_value(node, case.dtype))
-    return replace(node, pads=swapped_pads(node.pads)) if case.rerun == "shapes" and "pads" in case.runtime else node
+def _halved(pads: Shape) -> Shape:
+    return tuple(int(pad / 2) for pad in pads)
+
+
+def _with_other_inputs(node: Pad, case: Case, change: Callable[[Shape], Shape]) -> Pad:
+    late = "value" in case.runtime or case.computed
+    return replace(node, pads=change(node.pads), value=_other_value(node, case.dtype) if late else node.value)
 
 
 def twins(case: Case) -> Iterator[Case]:

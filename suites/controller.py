@@ -94,4 +94,6 @@ class Controller:
         for name, ledger in self._ledgers.items():
             terminalreporter.write_sep("=", f"convform: {name}")
             for line in run_lines(ledger.run, ledger.folder):
-                terminalreporter.write_line(line, red=line.startswith(("NEW", "error")), bold=line.startswith("NEW"))
+                terminalreporter.write_line(
+                    line, red=line.startswith(("NEW", "error")), bold=line.startswith(("NEW", "NOT"))
+                )

@@ -1,5 +1,7 @@
 """Operators in a row, as optimisers fuse them and converters emit them."""
 
+from dataclasses import replace
+
 import pytest
 
 from convform.suites import strategies
@@ -29,13 +31,22 @@ def test_neighbours(chunk: Chunk, hunt: Hunt) -> None:
 
 
 @pytest.mark.chunks(
-    {"Conv+Mul": 500, "ConvTranspose+Mul": 200}
+    {"Conv+Mul": 500, "ConvTranspose+Mul": 300}
     | dict.fromkeys(("Mul+Conv", "Mul+MaxPool", "Mul+AveragePool", "MaxPool+Mul", "AveragePool+Mul"), 100),
     dialect="onnx",
 )
 def test_folded_scale(chunk: Chunk, hunt: Hunt) -> None:
     """A constant scale, as batch normalisation leaves behind and optimisers fold into weights or move past pools."""
     hunt.search(chunk.cases())
+
+
+@pytest.mark.chunks(
+    dict.fromkeys(("Pad+Conv", "Pad+MaxPool", "Pad+AveragePool", "Conv+Mul", "Conv+Conv", "Pad+Pad"), 80),
+    needs="exposes",
+)
+def test_exposed_result(chunk: Chunk, hunt: Hunt) -> None:
+    """The result between two nodes is an output too, which a fusion must leave as it is."""
+    hunt.search(replace(case, exposed=len(case.nodes) > 1) for case in chunk.cases())
 
 
 @pytest.mark.chunks(

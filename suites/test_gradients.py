@@ -18,6 +18,11 @@ def test_gradient(chunk: Chunk, hunt: Hunt) -> None:
     hunt.search(chunk.cases(gradients=True))
 
 
+@pytest.mark.chunks({"Conv": 400} | dict.fromkeys(("ConvTranspose", "MaxPool", "AveragePool"), 120), needs="gradients")
+def test_gradient_usual_layers(chunk: Chunk, hunt: Hunt) -> None:
+    hunt.search(chunk.cases(scale="usual", gradients=True))
+
+
 @pytest.mark.chunks(
     {"Conv": 400, "ConvTranspose": 250}
     | dict.fromkeys(("MaxPool", "AveragePool", "Pad", "AdaptiveMaxPool", "AdaptiveAveragePool"), 120),

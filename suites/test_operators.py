@@ -33,6 +33,16 @@ def test_attributes(chunk: Chunk, hunt: Hunt) -> None:
     hunt.search(chunk.cases())
 
 
+@pytest.mark.chunks(
+    {"Conv": 2500, "ConvTranspose": 800, "MaxPool": 700, "AveragePool": 700, "LpPool": 100}
+    | {"QLinearConv": 400, "ConvInteger": 300, "Pad+Conv": 300, "Conv+Conv": 300}
+    | dict.fromkeys(("Pad+MaxPool", "Pad+AveragePool", "Conv+Pad"), 150)
+)
+def test_usual_layers(chunk: Chunk, hunt: Hunt) -> None:
+    """The kernels, strides, pads and channel counts of real models, crossed with each other on small images."""
+    hunt.search(chunk.cases(scale="usual"))
+
+
 @pytest.mark.chunks(FAST_PATH_BUDGETS)
 def test_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
     """The same, with sizes on both sides of vector and tile widths."""

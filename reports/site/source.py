@@ -64,7 +64,7 @@ def source_of(problem: Problem, output: str, shape: Shape) -> Source | None:
         return None
     shift = np.zeros(len(shape), int)  # by the crops that follow
     for part, _ in parts[main + 1 :]:
-        if isinstance(part, Pad):
+        if isinstance(part, Pad) and max(part.pads, default=0) <= 0:
             shift -= [begin for begin, _ in part.pairs(len(shape), context)]
         elif not isinstance(part, Mul):
             return None

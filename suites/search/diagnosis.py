@@ -88,7 +88,8 @@ def _misread(trial: Trial, only: str, usual: dict[str, str]) -> Iterator[tuple[s
     """What the oracle answers under each misreading, or under the one described by `only`."""
     rules = trial.verdict.alternative.readings if trial.verdict.alternative else ()
     for description, arrays, readings in () if trial.problem.invalid else misreadings(trial.problem, rules):
-        if only in ("", description):
+        keeps_outputs = not trial.case.exposed or len(arrays.steps) == len(trial.case.nodes)
+        if only in ("", description) and keeps_outputs:
             problem = Problem(trial.case, trial.problem.dialect)
             problem.arrays = arrays
             with np.errstate(all="ignore"):

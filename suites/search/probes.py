@@ -46,7 +46,10 @@ class Probes:
         for ability in _abilities(problem):
             if ability not in self._lacks:
                 self._lacks[ability] = self._probe(ability)
-        return self.known_lack(problem)
+        if reason := self.known_lack(problem):
+            return reason
+        runs_whole = problem.case.exposed and not self._ask(replace(problem.case, exposed=False)).failure
+        return "it refuses to return the result between two nodes" if runs_whole else ""
 
     def _probe(self, ability: Ability) -> str:
         # With defaults omitted and written out, so that a fault in either does not hide the whole operator.

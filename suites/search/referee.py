@@ -130,6 +130,8 @@ class Referee:
             return f"it has no {missing[0]}"
         if case.gradients and not adapter.gradients:
             return "it has no gradients"
+        if case.exposed and not adapter.exposes:
+            return "it returns only the last node's results"
         if not (adapter.infers_shapes if case.static else adapter.runs):
             return "it infers no shapes" if case.static else "it only infers shapes"
         return self._probes.known_lack(problem)

@@ -29,7 +29,7 @@ from .settings import draw_case, dtypes_of
 
 __all__ = ["cases", "dtypes", "invalid_cases", "layer_cases", "lowered_cases", "pad_specs", "shapes"]
 
-_COSTS = {"small": 30_000, "large": 300_000, "long": 500_000}
+_COSTS = {"small": 30_000, "usual": 100_000, "large": 300_000, "long": 500_000}
 _ATTEMPTS = 4
 
 
@@ -55,12 +55,13 @@ def cases(
 ) -> st.SearchStrategy[Case]:
     """Cases of one operator, or of a chain of two. A few fall in corners where the dialect allows an error.
 
-    `scale` is "small", "large" (sizes beside vector and tile widths) or "long" (sums of thousands of terms).
-    `extra_dtypes` are drawn besides the dialect's own types.
+    `scale` is "small", "usual" (as in real models), "large" (sizes beside vector and tile widths) or "long" (sums of
+    thousands of terms). `extra_dtypes` are drawn besides the dialect's own types.
     """
     ops, scale = _checked(ops, dialect), choose(scale, SCALES, "scale")
     types = dtypes_of(ops, dialect, floats_only=gradients) + [*extra_dtypes] * 3 * (not gradients)
     types += [name for name in types if name.endswith("float16")] * 2 * (scale == "long")  # where sums stall
+    types += [name for name in types if name == "float32"] * (scale == "usual")
 
     @st.composite
     def case(draw: st.DrawFn) -> Case:

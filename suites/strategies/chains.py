@@ -16,7 +16,7 @@ _CHAIN = knobs(own_padding=(False, True), needs_pad=one_in(3))
 _FOLLOWER = knobs(
     kernel=(1, 2, 2, 3, 3), stride=(1, 1, 2, 0), padded=(False, True), bias=(False, True), filters=(0, 0, -1, 1, 2, 3)
 )
-_SCALE = knobs(along=("channels", "channels", "all", "space", "space"), first=ANY, square=(False, True))
+_SCALE = knobs(along=("channels", "channels", "all", "space", "space"), first=ANY, filters=(None, 1, -1))
 _FACTORS = (2.0, -1.0, 4.0, 0.5, -2.0)  # powers of two, so that folding them into a neighbour changes no rounding
 _BEFORE = ("Pad", "Slice", "Mul")
 _AFTER = (*_BEFORE, "Conv", "MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool")
@@ -63,8 +63,9 @@ def _followed(dice: Dice, shape: Shape, node: ops.Operator, op: str, setting: Se
     if op != "Mul":
         return node, _plain_window(dice(_FOLLOWER), op, output)
     k = dice(_SCALE)
-    if k.square and isinstance(node, ops.Convolution) and node.group == 1:  # so that sizes cannot tell axes apart
-        node, output = replace(node, filters=output[-1]), (output[0], output[-1], *output[2:])
+    if k.filters and isinstance(node, ops.Convolution) and (k.filters == 1 or node.group == 1):
+        # As many as the input has channels, or the output columns, so that sizes cannot tell axes apart.
+        node = replace(node, filters=shape[1] if k.filters == 1 else output[-1])
     return node, _scale(k, output)
 
 

@@ -1,6 +1,7 @@
-"""The sizes and window geometry of a case, at three scales.
+"""The sizes and window geometry of a case, at four scales.
 
 small   every size is tiny, so that attributes can be crossed cheaply
+usual   the kernels, strides, pads and channel counts of real models, which have kernels of their own
 large   one or two sizes sit beside a vector or tile width, where real kernels change paths
 long    each output sums hundreds or thousands of terms
 """
@@ -13,7 +14,7 @@ from typing import Any
 from ...oracle.dtypes import Shape
 from .knobs import ANY, Dice, knobs, one_in, pick, weighted
 
-SCALES = ("small", "large", "long")
+SCALES = ("small", "usual", "large", "long")
 BESIDE_VECTORS = (8, 16, 16, 32, 7, 9, 12, 15, 17, 20, 24, 31, 33, 40, 48, 63, 64, 64, 65)
 BESIDE_TILES = (*BESIDE_VECTORS, 72, 96, 100, 127, 128, 129, 130, 192, 255, 256, 257, 300, 384, 511, 512, 513)
 _WIDTHS = (*BESIDE_TILES, 1023, 1024, 1025, 2049, 4100)
@@ -56,6 +57,20 @@ _GROWTH = knobs(
     plain_stride=(None, None, 1, 1, 2, 2),
     vast=one_in(8),
 )
+_CHANNELS = (3, 3, 3, 1, 1, 2, 4, 4, 5, 6, 8, 8, 12, 16, 16, 24, 32)
+_USUAL = knobs(
+    kernel=weighted({3: 9, 1: 4, 2: 3, 5: 3, 4: 2, 7: 1}),
+    flat=weighted({None: 7, 0: 1, -1: 1}),  # an axis on which the kernel is 1
+    stride=weighted({1: 7, 2: 7, 3: 1, 4: 1}),
+    dilation=weighted({1: 10, 2: 2, 4: 1}),
+    padding=weighted({"half": 6, "none": 4, "SAME_UPPER": 2, "SAME_LOWER": 1, "causal": 2, "odd": 2, "VALID": 1}),
+    form=weighted({"dense": 4, "square": 3, "depthwise": 3, "multiplier": 1, "grouped": 1}),
+    channels=_CHANNELS,
+    filters=_CHANNELS,
+    batch=(1, 1, 1, 2, 2, 3),
+    width=range(36),
+    height=(*range(12), *[None] * 4),
+)
 
 
 @dataclass(frozen=True)
@@ -97,7 +112,7 @@ class Frame:
 
 def draw_frame(dice: Dice, needs: Needs, scale: str) -> Frame:
     k = dice(_FRAME)
-    rank = k.long_rank if scale == "long" else k.rank
+    rank = {"long": k.long_rank, "usual": min(k.rank, 3)}.get(scale, k.rank)
     rank = pick(needs.ranks, rank - 1) if needs.ranks and rank not in needs.ranks else rank
     frame = Frame(k.batch, k.channels, k.filters, k.group, pick(needs.paddings, k.padding))
     if not needs.weighted:
@@ -110,7 +125,9 @@ def draw_frame(dice: Dice, needs: Needs, scale: str) -> Frame:
         axis.wide, axis.most_pad = 4, 256
         if rank > 2:
             axis.kernel, axis.spare = 1 + (axis.kernel - 1) % (6 - rank + (k.channels == 1)), axis.spare % (7 - rank)
-    if scale != "small":
+    if scale == "usual":
+        _make_usual(frame, dice(_USUAL), needs)
+    elif scale != "small":
         frame.batch = min(max(frame.batch, 1), 2)
         for axis in frame.axes[:-1]:  # the sizes that will not grow multiply the cost of those that will
             axis.kernel, axis.spare = min(axis.kernel, 6 - rank), axis.spare % (7 - rank)
@@ -132,12 +149,36 @@ def _pad_and_size(axis: SimpleNamespace, padding: str, needs: Needs) -> None:
     # Half padding is mostly the full half, which keeps the size.
     axis.begin = choices - 1 if padding == "half" and axis.end % 3 else axis.begin % choices
     axis.end = axis.begin if padding in ("half", "even") else axis.end % choices
+    if padding in ("causal", "odd"):
+        axis.begin, axis.end = (
+            (reach - 1, 0) if padding == "causal" else (max(axis.kernel // 2 - 1, 0), axis.kernel // 2)
+        )
     if needs.transposed:
         axis.size = max(-((reach - 1 - axis.begin - axis.end) // axis.stride), 0) + 1 + axis.spare * 2 // 3
     elif padding.startswith("SAME"):
         axis.size = (1 if axis.short else reach) + axis.spare
     else:
         axis.size = max(reach - axis.begin - axis.end, 1) + axis.spare
+
+
+def _make_usual(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
+    frame.batch, frame.channels = k.batch, k.channels
+    if ("uneven" if k.padding in ("causal", "odd") else k.padding) in needs.paddings:
+        frame.padding = k.padding
+    if needs.weighted:
+        frame.group, frame.channels, frame.filters = {
+            "dense": (1, k.channels, k.filters),
+            "square": (1, k.channels, k.channels),
+            "depthwise": (k.channels, 1, 1),
+            "multiplier": (k.channels, 1, 2),
+            "grouped": (2 + k.width % 3, k.channels, k.filters),
+        }[k.form]
+    for axis in frame.axes:
+        axis.kernel, axis.stride, axis.dilation = k.kernel, k.stride, k.dilation if needs.dilates else 1
+        axis.spare = (k.width if k.height is None else k.height) // (len(frame.axes) - 1 or 1) ** 2
+    frame.axes[-1].spare = k.width // (len(frame.axes) - 1 or 1) ** 2
+    if k.flat is not None and len(frame.axes) > 1:
+        frame.axes[k.flat].kernel = 1
 
 
 def _grow(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:

@@ -6,14 +6,14 @@ from math import inf, nan
 from ...oracle.dtypes import COMPLEX, FLOATS, SMALL_FLOATS, Scalar, Shape, float_format, holds, integer_range
 from ...oracle.operators import Pad
 from ...oracle.operators.pad import flat_pads
-from .frames import BESIDE_TILES
+from .frames import BESIDE_TILES, BESIDE_VECTORS
 from .knobs import ANY, Dice, knobs, one_in, pick, weighted
 
 _MODES = weighted({"constant": 5, "reflect": 2, "edge": 2, "wrap": 2})
 _PAD = knobs(
     mode=ANY,
     value=ANY,
-    reach=weighted({"short": 8, "even": 3, "to-limit": 3, "beyond": 2}),
+    reach=weighted({"short": 8, "even": 3, "to-limit": 3, "beyond": 2, "far": 2}),
     crops=weighted({"none": 9, "some": 5, "deep": 2}),
     leading=one_in(4),
     axes=weighted({"all": 9, "listed": 3, "negative": 2, "mixed": 2}),
@@ -53,9 +53,11 @@ def draw_pad(dice: Dice, shape: Shape, dtype: str, dialect: str, *, in_chain: bo
     if in_chain and k.leading and k.order % 4 == 0 and mode == "constant":
         first = 0
     pairs, interior = [(0, 0)] * first, [0] * first
-    for size in shape[first:]:
+    for axis, size in enumerate(shape[first:], first):
         sides = dice(_SIDES)
         reach = "short" if in_chain and k.reach != "even" else k.reach
+        if reach == "far" and (mode not in ("constant", "edge") or axis != rank - 1 - (k.order % 4 == 1)):
+            reach = "short"
         crops = "none" if in_chain and (k.crops == "deep" or k.order % 2) else k.crops
         begin = _amount(size, mode, reach, sides.begin)
         end = begin if reach == "even" else _amount(size, mode, reach, sides.end)
@@ -89,6 +91,8 @@ def _amount(size: int, mode: str, reach: str, number: int) -> int:
         return pick(
             (0, limit + 1, limit + 2, 2 * size, 2 * size + 1, 3 * size + 1) if size < 8 else (0, 1, limit + 1), number
         )
+    if reach == "far":  # long enough for a vectorised fill
+        return pick((0, 0, 1, *BESIDE_VECTORS), number)
     if reach == "to-limit":
         return pick((0, limit, limit, max(limit - 1, 0), min(pick(BESIDE_TILES, number), limit)), number)
     return min(number % 4, limit if mode in ("reflect", "wrap", "symmetric") else 3)

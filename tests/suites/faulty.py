@@ -43,6 +43,10 @@ class Prepared:
             outputs[0][:, 16:] = 0
         if "layout" in FAULTS and inputs[0].flags.c_contiguous and not inputs[-1].flags.c_contiguous:
             outputs[0] += 1
+        if "spoils-between" in FAULTS and outputs[1:]:
+            outputs[-1] += 1
+        if "one-output" in FAULTS and outputs[1:]:
+            raise ValueError("one output is all that it has")
         if "mutate" in FAULTS and inputs[0].size:
             inputs[0].flat[0] = 77
         if "stale" in FAULTS:

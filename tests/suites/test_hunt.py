@@ -84,6 +84,18 @@ def test_weights_get_a_layout_that_the_input_lacks(hunt_on):
     assert any("laid_out = w" in finding.only_with for finding in hunt.new)
 
 
+@pytest.mark.parametrize(
+    ("faults", "outcome"), [("", "passed"), ("spoils-between", "failed"), ("one-output", "unsupported")]
+)
+def test_the_result_between_two_nodes_is_judged(hunt_on, faults, outcome):
+    hunt = hunt_on(faults)
+    hunt.search([parse_case("float32[1,1,3] Pad(pads=[0,0,1,0,0,1]) MaxPool(kernel=[2]) exposed=true")])
+    assert outcomes(hunt) == [outcome]
+    assert [(item.evidence.output, item.only_with) for item in hunt.new] == [("t1", ["exposed"])] * (
+        outcome == "failed"
+    )
+
+
 def test_a_size_threshold_is_found_exactly(hunt_on):
     hunt = hunt_on("tail")
     hunt.search(some("GlobalMaxPool", 40, "large"))

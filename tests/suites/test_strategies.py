@@ -36,7 +36,7 @@ def test_shapes_types_and_pads_fit_together(data, shape, dtype):
 
 def test_a_seed_gives_the_same_cases_in_every_release_of_hypothesis():
     cases = [case for op in ("Pad", "Conv", "MaxPool") for case in generate(strategies.cases(op), 50, seed=7)]
-    assert hashlib.sha256("".join(map(format_case, cases)).encode()).hexdigest()[:16] == "c3d385470e09280a"
+    assert hashlib.sha256("".join(map(format_case, cases)).encode()).hexdigest()[:16] == "1c1aa66a31355140"
 
 
 @pytest.mark.parametrize("op", ONNX_OPS)
