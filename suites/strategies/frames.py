@@ -165,6 +165,8 @@ def _make_usual(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
     frame.batch, frame.channels = k.batch, k.channels
     if ("uneven" if k.padding in ("causal", "odd") else k.padding) in needs.paddings:
         frame.padding = k.padding
+    causal = frame.padding == "causal"  # as in sequence models, which have one axis and seldom a stride
+    frame.axes = frame.axes[: 1 if causal and k.flat is None and not needs.ranks else None]
     if needs.weighted:
         frame.group, frame.channels, frame.filters = {
             "dense": (1, k.channels, k.filters),
@@ -174,7 +176,8 @@ def _make_usual(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
             "grouped": (2 + k.width % 3, k.channels, k.filters),
         }[k.form]
     for axis in frame.axes:
-        axis.kernel, axis.stride, axis.dilation = k.kernel, k.stride, k.dilation if needs.dilates else 1
+        axis.kernel, axis.stride = k.kernel, 1 if causal and k.width % 3 else k.stride
+        axis.dilation = k.dilation if needs.dilates else 1
         axis.spare = (k.width if k.height is None else k.height) // (len(frame.axes) - 1 or 1) ** 2
     frame.axes[-1].spare = k.width // (len(frame.axes) - 1 or 1) ** 2
     if k.flat is not None and len(frame.axes) > 1:
