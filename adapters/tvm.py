@@ -69,9 +69,10 @@ def _argument(role: str) -> str:
 
 
 def _sizes(name: str, array: Array, case: Case) -> list[int | str]:
-    """A module that is rerun on other shapes has symbolic sizes, but for the channels."""
+    """A module that is rerun on other shapes has symbolic sizes, but for those that its constants fix."""
     symbolic = name == "x" and case.rerun == "shapes" and array.ndim > 2
-    return [f"n{axis}" if symbolic and axis != 1 else size for axis, size in enumerate(array.shape)]
+    fixed = range(1, array.ndim if any(getattr(node, "factors", ()) for node in case.nodes) else 2)
+    return [f"n{axis}" if symbolic and axis not in fixed else size for axis, size in enumerate(array.shape)]
 
 
 class TvmCuda(Tvm):

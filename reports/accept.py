@@ -13,7 +13,7 @@ _TOO_WIDE = "# This names only the operator, so it hides every failure of these 
 
 def draft(finding: Finding) -> KnownIssue:
     """An issue whose predicate covers every failure that the finding counted."""
-    summary = finding.misreading or one_line(finding.detail, 120) or title(finding)
+    summary = finding.misreading or one_line(finding.detail.strip().partition("\n")[0], 120) or title(finding)
     return KnownIssue(
         finding.id, tuple(finding.kinds), parse_case(finding.case), (finding.when,), summary, finding.rule
     )

@@ -111,7 +111,8 @@ def unjudged_operators(run: Run) -> list[str]:
     for subject, levels in run.outcomes.items():
         counts.update(dict.fromkeys(subject.split("+"), judged(levels["all"])))
     unjudged = {op for op, count in counts.items() if not count}
-    return sorted(op for op in {*unjudged, *run.missing_operators} if op in (chosen or unjudged))
+    missing = set(run.missing_operators)
+    return sorted((unjudged | missing) & set(chosen) if chosen else unjudged - missing)
 
 
 def run_lines(run: Run, folder: Path) -> Iterator[str]:
