@@ -52,6 +52,8 @@ class Witness:
     indices: bool = False
     exposed: bool = False
     """Whether the results between the nodes are outputs of the model too."""
+    tied: bool = False
+    """Whether an array that is given several times becomes one tensor of the model."""
     earlier: "Witness | None" = None
 
     def then(self, op: str, *args: Any, **attrs: Any) -> "Witness":
@@ -70,6 +72,9 @@ class Witness:
         nodes, outputs = [], ["x"]
         for i, link in enumerate(self.chain):
             names = ["" if arg is None else f"arg{i}_{j}" for j, arg in enumerate(link.args)]
+            if self.tied:
+                known = {id(value): name for name, value in args.items()}
+                names = [known.get(id(arg), name) for name, arg in zip(names, link.args, strict=True)]
             args |= {name: np.asarray(arg) for name, arg in zip(names, link.args, strict=True) if name}
             inputs, outputs = [outputs[0], *names], [f"y{i}"]
             if self.indices and link.op == "MaxPool":
