@@ -1,7 +1,6 @@
 """A child process that exchanges messages, and may die, hang or flood its pipes at any moment."""
 
 import fcntl
-import io
 import os
 import resource
 import select
@@ -9,7 +8,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -17,7 +16,7 @@ from ..oracle.judge import Outcome
 from . import interrupts
 from .guest import wire
 
-_PIPE_BYTES = 2**20  # room for a batch of replies, so that the child works on while we do
+_PIPE_BYTES = 2**20  # so that the child works on while we do
 _LOG_END_BYTES = 450
 
 
@@ -46,25 +45,25 @@ class Child:
         if memory_gib:
             with suppress(OSError, AttributeError):
                 resource.prlimit(child.pid, resource.RLIMIT_DATA, (int(memory_gib * 2**30),) * 2)
-        self._replies = io.BufferedReader(_Reader(self._read_into), 2**16)
+        self._unsent, self._unread, self._has_ended = bytearray(), bytearray(), False
         self._deadline = 0.0
         self._log = _Log()
         self._logger = threading.Thread(target=self._keep_log, args=(child.stderr,), daemon=True)
         self._logger.start()
 
-    def send(self, message: bytes, seconds: float) -> None:
-        """Gives up on a child that has died or does not read. `receive` then reports which."""
+    def send(self, message: bytes) -> None:
+        """Returns at once. What the pipe cannot take yet goes while we wait for a reply."""
+        self._unsent += message
+        self._exchange(0)
+
+    def forget_log(self) -> None:
         self._log.clear()
-        rest, self._deadline = memoryview(message), time.monotonic() + seconds
-        with suppress(BrokenPipeError, TimeoutError):
-            while rest and self._is_ready(self._stdin, select.POLLOUT):
-                rest = rest[os.write(self._stdin.fileno(), rest) :]
 
     def receive(self, seconds: float) -> dict[str, Any]:
         """The next message. Raises Gone."""
         self._deadline = time.monotonic() + seconds
         try:
-            return dict(wire.decode(*wire.read_frame(self._replies)))
+            return dict(wire.decode(*wire.read_frame(self)))
         except EOFError:
             raise Gone("crash", self._last_words()) from None
         except TimeoutError:
@@ -79,21 +78,37 @@ class Child:
         self._stdin.close()
         self._stdout.close()
 
-    def _read_into(self, buffer: Any) -> int:
-        return os.readv(self._stdout.fileno(), [buffer]) if self._is_ready(self._stdout, select.POLLIN) else 0
-
-    def _is_ready(self, stream: IO[bytes], event: int) -> bool:
-        """Waits for the pipe. False if the child has died, though a child of its own may hold the pipe open."""
-        pipe = select.poll()
-        pipe.register(stream, event)
+    def read(self, size: int) -> bytes:
+        """Fewer bytes only if the child has ended. Raises TimeoutError."""
         interrupts.check()
-        while not pipe.poll(200):
-            interrupts.check()
-            if self._child.poll() is not None:
-                return bool(pipe.poll(0))
-            if time.monotonic() > self._deadline:
-                raise TimeoutError
-        return True
+        while len(self._unread) < size and not self._has_ended:
+            is_dead = self._child.poll() is not None  # though a child of its own may hold the pipe open
+            if not self._exchange(0 if is_dead else 200):
+                self._has_ended = is_dead
+                interrupts.check()
+                if not is_dead and time.monotonic() > self._deadline:
+                    raise TimeoutError
+        data = bytes(self._unread[:size])
+        del self._unread[:size]
+        return data
+
+    def _exchange(self, milliseconds: int) -> bool:
+        """Move what the pipes take and give. Doing both at once, neither side can block the other."""
+        pipes = select.poll()
+        pipes.register(self._stdout, select.POLLIN)
+        if self._unsent:
+            pipes.register(self._stdin, select.POLLOUT)
+        ready = dict(pipes.poll(milliseconds))
+        if self._stdin.fileno() in ready:
+            try:
+                del self._unsent[: os.write(self._stdin.fileno(), self._unsent)]
+            except BrokenPipeError:  # reading tells why
+                self._unsent.clear()
+        if self._stdout.fileno() in ready:
+            chunk = os.read(self._stdout.fileno(), _PIPE_BYTES)
+            self._unread += chunk
+            self._has_ended = not chunk
+        return bool(ready)
 
     def _last_words(self) -> str:
         with suppress(subprocess.TimeoutExpired):
@@ -133,14 +148,3 @@ class _Log:
     def text(self) -> str:
         with self._lock:
             return (self._head + self._rest).decode(errors="replace").strip()
-
-
-class _Reader(io.RawIOBase):
-    def __init__(self, read_into: Callable[[Any], int]) -> None:
-        self._read_into = read_into
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._read_into(buffer)

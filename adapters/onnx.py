@@ -1,7 +1,6 @@
 """Backends that take ONNX models: what they share, and those that need no code of their own."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -66,9 +65,8 @@ class OnnxModule(OnnxAdapter):
             return {}
         for opset in range(NEWEST_OPSET, 0, -1):
             for case in self.simplest_cases():
-                with suppress(Unsupported):
-                    if ask(replace(case, opset=opset)).failure not in ("refused", "unsupported"):
-                        return {"opset": opset}
+                if ask(replace(case, opset=opset)).failure not in ("refused", "unsupported"):
+                    return {"opset": opset}
         return {}
 
     def translate(self, problem: Problem) -> Program:

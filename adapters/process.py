@@ -1,15 +1,16 @@
-"""The host's side of a worker: started on demand, fed in batches, and replaced when it dies or hangs."""
+"""The host's side of a worker: started on demand, fed a stream of requests, and replaced when it dies or hangs."""
 
 import re
 import time
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..oracle.case import Case
 from ..oracle.judge import FATAL, Outcome
 from ..oracle.problem import Problem
-from .base import Adapter, BackendError
+from .base import Adapter, BackendError, Unsupported
 from .child import Child, Gone
 from .guest import wire
 
@@ -36,16 +37,19 @@ class NotInstalled(BackendError):
 
 
 @dataclass
-class Batch:
-    limits: Sequence[float]
-    outcomes: list[Outcome] = field(default_factory=list)  # after a crash or a hang, shorter than the batch
+class Ticket:
+    """A request that has been sent."""
+
+    limit: float  # seconds, from when its turn comes
+    outcome: Outcome | None = None
+    lost: bool = False  # the worker ended before its turn
 
 
 class Worker:
     def __init__(self, adapter: Adapter, python: str | None = None) -> None:
         self.adapter, self._python = adapter, python
         self._process: Child | None = None
-        self._in_flight: Batch | None = None
+        self._pending: deque[Ticket] = deque()
         self._description: dict[str, Any] = {}
         self._is_surveyed = False
 
@@ -65,41 +69,53 @@ class Worker:
             self.adapter.meet(self._description)
         return self._description
 
-    def submit(self, requests: Sequence[dict[str, Any]], limits: Sequence[float]) -> Batch:
-        """Start on the requests, and return at once. `wait` fills in the batch."""
-        message = wire.encode({"requests": requests})
-        self.wait()
-        self._started().send(message, max(limits, default=0))
-        self._in_flight = Batch(limits)
-        return self._in_flight
+    def submit(self, requests: Sequence[dict[str, Any]], limits: Sequence[float]) -> list[Ticket]:
+        """Queue the requests behind any others, and return at once. `wait` fills in the tickets."""
+        if not requests:
+            return []
+        process = self._started()
+        if not self._pending:
+            process.forget_log()
+        process.send(wire.encode({"requests": requests}))
+        self._pending.extend(tickets := [Ticket(limit) for limit in limits])
+        return tickets
 
-    def wait(self) -> None:
-        batch, self._in_flight = self._in_flight, None
-        if batch is None or self._process is None:
-            return
-        for limit in batch.limits:
+    def wait(self, wanted: Ticket | None = None) -> None:
+        """Until this ticket is answered or lost, or all are."""
+        while self._pending and self._process and (wanted is None or not (wanted.outcome or wanted.lost)):
             try:
-                outcome = _outcome(self._process.receive(limit))
+                outcome = _outcome(self._process.receive(self._pending[0].limit))
             except Gone as gone:
                 outcome = gone.outcome
             except AdapterFault:
-                self.stop()  # or the rest of this batch's replies would be taken for the next one's
+                self.stop()  # nobody will ask for the other replies
                 raise
-            batch.outcomes.append(outcome)
+            self._pending.popleft().outcome = outcome
             if outcome.failure in FATAL:
                 self.stop()
-                return
 
-    def ask(self, request: dict[str, Any], limit: float) -> Outcome:
-        batch = self.submit([request], [limit])
-        self.wait()
-        return batch.outcomes[0]
-
-    def ask_case(self, case: Case) -> Outcome:
-        """For a question about the backend, whose answer is not judged. Raises Unsupported."""
+    def submit_case(self, case: Case) -> Ticket:
+        """For a question about the backend, whose answer is not judged. One that cannot be asked meets no failure."""
         adapter = self.adapter
         problem = Problem(replace(case, static=not adapter.runs), adapter.dialect)
-        return self.ask(adapter.request(problem, adapter.translate(problem)), adapter.seconds_for(problem))
+        try:
+            request = adapter.request(problem, adapter.translate(problem))
+        except Unsupported:
+            return Ticket(0, Outcome())
+        return self.submit([request], [adapter.seconds_for(problem)])[0]
+
+    def ask(self, request: dict[str, Any], limit: float) -> Outcome:
+        self.wait()
+        return self._answer(*self.submit([request], [limit]))
+
+    def ask_case(self, case: Case) -> Outcome:
+        self.wait()
+        return self._answer(self.submit_case(case))
+
+    def _answer(self, only: Ticket) -> Outcome:
+        self.wait(only)
+        assert only.outcome is not None
+        return only.outcome
 
     def restart(self) -> None:
         """Have the next request meet a fresh process."""
@@ -114,7 +130,9 @@ class Worker:
     def stop(self) -> None:
         if self._process is not None:
             self._process.kill()
-        self._process = self._in_flight = None
+        self._process = None
+        while self._pending:
+            self._pending.pop().lost = True
 
     def _started(self) -> Child:
         if self._process is None:
@@ -124,7 +142,7 @@ class Worker:
                 self._process = Child(
                     command, {**ENVIRONMENT, **adapter.environment}, float(adapter.options["memory_limit"])
                 )
-                self._process.send(wire.encode({"describe": adapter.options}), _STARTUP_SECONDS)
+                self._process.send(wire.encode({"describe": adapter.options}))
                 reply = self._process.receive(_STARTUP_SECONDS)
             except OSError as error:
                 raise BackendError(f"Cannot start {command[0]}: {error.strerror}. Check its path.") from None

@@ -16,7 +16,8 @@ from .corpus import Entry, stored_problem
 from .search.causes import Causes
 from .search.findings import unshrunk_finding
 from .search.hunt import Hunt
-from .search.referee import Referee, Trial
+from .search.referee import Referee
+from .search.trial import Trial
 from .standalone import Sitting
 
 

@@ -64,6 +64,7 @@ class Runner:
 
     def pytest_collection_finish(self) -> None:
         gc.freeze()  # or the collector walks all of pytest, onnx and Hypothesis again and again
+        gc.set_threshold(50_000)  # and a chunk's cases, which are all alive until it ends
 
     @pytest.fixture(name="options")
     def options_fixture(self) -> Options:

@@ -2,7 +2,7 @@
 
 import json
 import struct
-from typing import IO, Any, Dict, List, Tuple
+from typing import Any, Dict, List, Tuple
 
 import numpy as np
 
@@ -37,8 +37,8 @@ def can_carry(dtype: Any) -> bool:
     return bool(dtype.kind in "biufcOU" or _name(dtype).startswith(_FOREIGN_PREFIXES))
 
 
-def read_frame(stream: IO[bytes]) -> Tuple[bytes, bytes]:
-    """The next message's header and body. Raises EOFError at the end, and ValueError on anything else."""
+def read_frame(stream: Any) -> Tuple[bytes, bytes]:
+    """The next header and body from `stream.read`. Raises EOFError at the end, and ValueError on anything else."""
     prefix = _read(stream, PREFIX.size)
     magic, header_size, body_size = PREFIX.unpack(prefix)
     if magic != MAGIC:
@@ -61,8 +61,8 @@ def decode(header: bytes, body: bytes) -> Any:
     return json.loads(header.decode(), object_hook=build)
 
 
-def _read(stream: IO[bytes], size: int) -> bytes:
-    data = stream.read(size)
+def _read(stream: Any, size: int) -> bytes:
+    data: bytes = stream.read(size)
     if len(data) < size:
         raise EOFError
     return data

@@ -12,7 +12,8 @@ from ...reports.records import Finding
 from .diagnosis import explains
 from .findings import new_finding, stateful, unshrunk_finding
 from .reducer import Reduction, reduce
-from .referee import Referee, Trial
+from .referee import Referee
+from .trial import Trial
 
 _RESULT_KINDS = ("shape", "dtype", "value", "precision", "refused")
 _REDUCTIONS = 10  # in a chunk; later failures are counted under the nearest finding

@@ -13,7 +13,7 @@ from ...oracle.expectation import Alternative, Expectation, alternative
 from ...oracle.judge import first_mismatch, judge
 from ...oracle.problem import Problem
 from .misreadings import misreadings
-from .referee import Trial
+from .trial import Trial
 
 _TOLERANT = {"kernel-exceeds-input": "empty"}  # a backend that misreads a window seldom notices the result
 _ALTERNATIVES = 4  # of the legal ones, that a misreading is tried with

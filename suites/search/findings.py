@@ -12,7 +12,7 @@ from ...reports.known import KnownIssue
 from ...reports.records import Finding
 from .diagnosis import declaration, location, misreading
 from .reducer import Reduction
-from .referee import Trial
+from .trial import Trial
 
 _NOT_CAUSES = ("op", "chain", "rule", "opset", "recipe")
 

@@ -18,7 +18,8 @@ from .causes import Causes
 from .findings import known_finding, where
 from .measures import measure
 from .provider import stable_hash
-from .referee import Referee, Trial
+from .referee import Referee
+from .trial import Trial
 
 
 class Settled(NamedTuple):

@@ -9,7 +9,7 @@ from ...oracle.dtypes import FLOATS, float_format
 from ...oracle.judge import readings_shown
 from ...oracle.rules import RULES
 from ...reports.tally import ChunkRecord
-from .referee import Trial
+from .trial import Trial
 
 _SAMPLE = 4  # comparing with every reading is slow, so a default reading is confirmed on one case in so many
 

@@ -1,11 +1,11 @@
 """What a backend that declares no limits lacks. Its exception types cannot be trusted to say so, so it is asked."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ...adapters.process import Ticket, Worker
 from ...oracle.case import Case
-from ...oracle.judge import Outcome
 from ...oracle.operators import Operator, Pad
 from ...oracle.problem import Problem
 
@@ -18,13 +18,15 @@ class Ability(NamedTuple):
     other_dtypes: tuple[tuple[str, str], ...]  # by the node's field
     computed: bool
 
-    def simplest(self) -> Case:
+    def simplest(self) -> list[Case]:
+        """With defaults omitted and written out, so that a fault in either does not hide the whole operator."""
         shape, node = self.operator.simplest(self.rank)
         changes: dict[str, Any] = dict(self.other_dtypes)
         if self.operator is Pad and (self.computed or self.dtype == "float8_e8m0fnu"):  # that type has no zero
             changes["value"] = 1
         nodes = (replace(node, **changes),)
-        return Case(dtype=self.dtype, shape=shape, nodes=nodes, opset=self.opset, computed=self.computed)
+        case = Case(dtype=self.dtype, shape=shape, nodes=nodes, opset=self.opset, computed=self.computed)
+        return [case, replace(case, explicit=True)]
 
     def __str__(self) -> str:
         types = " and ".join([self.dtype, *dict(self.other_dtypes).values()])
@@ -33,28 +35,32 @@ class Ability(NamedTuple):
 
 
 class Probes:
-    def __init__(self, ask: Callable[[Case], Outcome]) -> None:
-        self._ask = ask
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._sent: dict[Ability, list[Ticket]] = {}
         self._lacks: dict[Ability, str] = {}
 
-    def known_lack(self, problem: Problem) -> str:
-        """Why the case is unsupported, if an earlier probe has shown that it is."""
-        return next(filter(None, map(self._lacks.get, _abilities(problem))), "") if self._lacks else ""
+    def start(self, problem: Problem) -> None:
+        """Have the worker begin on what `lack` will need to know of this case."""
+        for ability in _abilities(problem):
+            if ability not in self._lacks and ability not in self._sent:
+                self._sent[ability] = [self._worker.submit_case(case) for case in ability.simplest()]
 
     def lack(self, problem: Problem) -> str:
         """Why a case that was refused is unsupported; empty if the backend has all that it needs."""
+        self.start(problem)
         for ability in _abilities(problem):
             if ability not in self._lacks:
-                self._lacks[ability] = self._probe(ability)
-        if reason := self.known_lack(problem):
-            return reason
-        runs_whole = problem.case.exposed and not self._ask(replace(problem.case, exposed=False)).failure
+                self._lacks[ability] = self._reason(ability, self._sent.pop(ability))
+            if self._lacks[ability]:
+                return self._lacks[ability]
+        runs_whole = problem.case.exposed and not self._worker.ask_case(replace(problem.case, exposed=False)).failure
         return "it refuses to return the result between two nodes" if runs_whole else ""
 
-    def _probe(self, ability: Ability) -> str:
-        # With defaults omitted and written out, so that a fault in either does not hide the whole operator.
-        for explicit in (False, True):
-            outcome = self._ask(replace(ability.simplest(), explicit=explicit))
+    def _reason(self, ability: Ability, tickets: Sequence[Ticket]) -> str:
+        for position, ticket in enumerate(tickets):
+            self._worker.wait(ticket)
+            outcome = ticket.outcome or self._worker.ask_case(ability.simplest()[position])  # the ticket was lost
             if outcome.failure not in ("refused", "unsupported"):
                 return ""
         return f"it refuses the simplest {ability}: {' '.join(outcome.message.split())[:200]}"

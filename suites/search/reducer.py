@@ -9,8 +9,8 @@ from ...oracle.features import FEATURES
 from ...oracle.notation import format_case
 from ...oracle.problem import Problem
 from ...reports.conditions import condition_for, matches
-from .referee import Trial
 from .simpler import simpler_cases
+from .trial import Trial
 
 _STEPS = {"crash": 150, "hang": 80}
 _USUAL_STEPS = 600

@@ -1,48 +1,22 @@
 """Runs cases on one backend and judges what comes back."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import starmap
 
 from ...adapters.base import Adapter, BackendError, Unsupported
-from ...adapters.process import Batch, Worker
+from ...adapters.process import Worker
 from ...oracle.case import Case
-from ...oracle.expectation import Expectation
 from ...oracle.features import features
 from ...oracle.judge import FATAL, Outcome, Verdict, judge
 from ...oracle.operators.base import Features
 from ...oracle.problem import Problem
 from ...reports.conditions import Conditions, matches
 from .probes import Probes
+from .stream import answers, load
+from .trial import Trial
 
-_BATCH = 32
-_NOT_RUN = Verdict("not-run", "like a case that took the worker down")
-
-
-@dataclass
-class Trial:
-    problem: Problem
-    referee: "Referee" = field(repr=False)
-    verdict: Verdict = _NOT_RUN
-    outcome: Outcome = field(default_factory=Outcome)
-    request: dict[str, Any] | None = None  # None if the backend is not asked
-    composed: bool = False
-
-    @property
-    def case(self) -> Case:
-        return self.problem.case
-
-    @cached_property
-    def features(self) -> dict[str, Any]:
-        return features(self.problem)
-
-    @cached_property
-    def expectation(self) -> Expectation:
-        arithmetic = self.referee.adapter.arithmetic(self.problem)
-        return Expectation(self.problem, arithmetic, one_reading=self.referee.one_reading)
+_PROBE_LEAD = 64  # small cases that are judged while a refusal's probes run
 
 
 class Referee:
@@ -51,7 +25,7 @@ class Referee:
         self.avoided: list[Conditions] = []  # cases that match are not run; each fatality costs a restart
         self.confirmed: set[str] = set()  # findings that were seen to fail in a fresh worker
         self.stalls = 0  # hangs that did not recur in a fresh worker
-        self._probes = Probes(self._asked)
+        self._probes = Probes(self.worker)
         self._has_answered = False
 
     def trial(self, case: Case, *, options: Mapping[str, str] | None = None, haste: float = 1) -> Trial:
@@ -63,33 +37,21 @@ class Referee:
         return trial
 
     def trials(self, cases: Iterable[Case]) -> Iterator[Trial]:
-        """Many cases. The worker runs one batch while the oracle judges the one before and prepares the next."""
-        source, waiting = map(self.prepared, cases), deque[Trial]()
-        sent: list[Trial] = []
-        batch = Batch(())
-        while True:
-            waiting.extend(islice(source, max(_BATCH - len(waiting), 0)))
-            self.worker.wait()
-            answered = list(zip(sent, batch.outcomes, strict=False))
-            waiting.extendleft(reversed(sent[len(answered) :]))
-            if not waiting and not answered:
-                return
-            if answered and answered[-1][1].failure in FATAL:
-                # The caller may learn from these what to avoid, so they go before anything else is sent.
-                yield from (self._judge(trial, outcome) for trial, outcome in answered)
-                answered = []
-            sent, unasked = [], list[Trial]()
-            for trial in waiting:
-                (unasked if trial.request is None or self.avoids(trial.problem, trial.features) else sent).append(trial)
-            waiting.clear()
-            batch = self._submitted(sent)
-            yield from (self._judge(trial, outcome) for trial, outcome in answered)
-            yield from unasked
+        """Many cases, in order."""
+        answered, held = deque[tuple[Trial, Outcome | None]](), 0
+        for trial, outcome in answers(self.worker, map(self.prepared, cases), self._is_safe):
+            answered.append((trial, outcome))
+            held += load(trial)
+            if outcome and outcome.failure == "refused" and self.adapter.is_probing:
+                self._probes.start(trial.problem)
+            # The caller may learn from a fatality what to avoid, so it must see one before anything else is sent.
+            while held > (0 if outcome and outcome.failure in FATAL else _PROBE_LEAD):
+                held -= load(answered[0][0])
+                yield self._judge(*answered.popleft())
+        yield from starmap(self._judge, answered)
 
-    def _submitted(self, trials: Sequence[Trial]) -> Batch:
-        requests = [trial.request for trial in trials if trial.request is not None]
-        limits = [self.adapter.seconds_for(trial.problem) for trial in trials]
-        return self.worker.submit(requests, limits) if requests else Batch(())
+    def _is_safe(self, trial: Trial) -> bool:
+        return not self.avoids(trial.problem, trial.features)
 
     def avoids(self, problem: Problem, own: Features | None = None) -> bool:
         """Whether the case, or what runs with it, is like one that took the worker down. `own` are its features."""
@@ -111,7 +73,9 @@ class Referee:
             trial.request, trial.composed = self.adapter.request(trial.problem, program), program.composed
         return trial
 
-    def _judge(self, trial: Trial, outcome: Outcome) -> Trial:
+    def _judge(self, trial: Trial, outcome: Outcome | None) -> Trial:
+        if outcome is None:
+            return trial
         if outcome.failure not in FATAL:
             self._has_answered = True
         elif not self._has_answered:
@@ -124,7 +88,7 @@ class Referee:
         return trial
 
     def _missing(self, problem: Problem) -> str:
-        """What the backend is known to lack for this case."""
+        """What the adapter declares that the backend lacks for this case."""
         case, adapter = problem.case, self.adapter
         if missing := [op for op in case.ops if op not in adapter.operators]:
             return f"it has no {missing[0]}"
@@ -134,18 +98,12 @@ class Referee:
             return "it returns only the last node's results"
         if not (adapter.infers_shapes if case.static else adapter.runs):
             return "it infers no shapes" if case.static else "it only infers shapes"
-        return self._probes.known_lack(problem)
-
-    def _asked(self, case: Case) -> Outcome:
-        try:
-            return self.worker.ask_case(case)
-        except Unsupported:
-            return Outcome()
+        return ""
 
     def _require_life(self, fatal: Outcome) -> None:
         """A backend that dies whatever it is asked is broken, which is not a finding about each operator."""
         others = [self.adapter.normalised(case) for case in self.adapter.simplest_cases()]
-        if len(others) > 1 and all(self._asked(case).failure in FATAL for case in others):
+        if len(others) > 1 and all(self.worker.ask_case(case).failure in FATAL for case in others):
             raise BackendError(
                 f"The backend {self.adapter.name} fails on every case: {' '.join(fatal.message.split())}"
             )

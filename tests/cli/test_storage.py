@@ -84,7 +84,7 @@ def test_a_full_disk_ends_the_run_and_spares_earlier_ones(shared, tmp_path, larg
 
 def test_ctrl_c_keeps_what_its_chunk_had_found_and_leaves_no_worker(tmp_path):
     # Enough cases for the first to be judged, and shrunk, before the backend meets the last.
-    passing = [f"--case=float32[1,1,{size}] GlobalMaxPool()" for size in range(1, 100)]
+    passing = [f"--case=float32[1,1,{size}] GlobalMaxPool()" for size in range(1, 400)]
     process = start(tmp_path, CASE, *passing, "--case=float32[1,1,2] LpPool(kernel=[2])")
     while process.poll() is None and not (tmp_path / "stuck").exists():
         time.sleep(0.1)
