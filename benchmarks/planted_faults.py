@@ -6,6 +6,7 @@ python -m benchmarks.planted_faults [--seed N] [--depth DEPTH ...] [FAULT ...]
 """
 
 import argparse
+import re
 from collections import defaultdict
 from statistics import mean, median
 
@@ -64,8 +65,8 @@ def main() -> None:
         for name, fault in faults.items():
             run = hunt(name, fault, depth, given.seed)
             describe(name, fault, depth, run)
-            blind = (name for name in ("first_try", "second_try", "third_try") if name in fault.__module__)
-            groups[f"{next(blind, 'development')} set, {depth}"].append(run)
+            blind = re.search(r"(\w+)_try", fault.__module__)
+            groups[f"{f'{blind[1]} blind' if blind else 'development'} set, {depth}"].append(run)
     for label, runs in groups.items():
         summarise(label, runs)
     noticed = node_tests.noticed()

@@ -67,14 +67,15 @@ def plain_rate() -> float:
 
 
 def main(backends: list[str]) -> None:
-    baseline = plain_rate()
-    print(f"{'plain Hypothesis test':<24}{baseline:>7,.0f} a second")
+    before = plain_rate()
     for backend in backends:
         started = time.perf_counter()
         run = run_convform(f"--backend={backend}")
-        seconds = time.perf_counter() - started
-        rate = run.cases / seconds
-        print(f"{backend:<24}{rate:>7,.0f} a second, {rate / baseline:.1f}x ({run.cases:,} cases in {seconds:.0f} s)")
+        seconds, after = time.perf_counter() - started, plain_rate()
+        # The plain test runs on both sides of the run, because a shared machine's speed drifts.
+        rate, plain, before = run.cases / seconds, (before + after) / 2, after
+        print(f"{backend}: {run.cases:,} cases in {seconds:.0f} s, {rate:,.0f} a second", end="; ")
+        print(f"the plain test {plain:,.0f} a second; {rate / plain:.1f}x")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,9 @@ def warm_ups(case: Case) -> Iterator[Case]:
         batch, channels, *sizes = case.shape
         longer = (size + 1 + case.seed % 3 for size in sizes)
         shapes[:0] = (batch + 1, channels, *longer), (batch + 1, channels, *sizes)
+        # Mostly a larger input, which leaves its data in buffers. A smaller or empty one leaves them too small.
+        lesser = {6: (1, channels, *(max(size - 1, 1) for size in sizes)), 7: (0, channels, *sizes)}
+        shapes[:0] = {lesser.get(case.seed % 8, case.shape)} - {case.shape}
     changes: list[Callable[[Shape], Shape]] = [tuple]
     if "pads" in case.runtime:
         changes[:0] = (swapped_pads, _halved) if case.seed % 2 else (_halved, swapped_pads)
@@ -48,8 +51,9 @@ def _with_other_inputs(node: Pad, case: Case, change: Callable[[Shape], Shape]) 
 def twins(case: Case) -> Iterator[Case]:
     """The case with one attribute changed, in turn, and with other constants. They need not be valid."""
     plain = replace(case, rerun="none", gradients=(), seed=case.seed + 1)
+    seed = case.seed + case.seed % 2  # at times with the same weights, by which a cache may go
     others = [
-        replace(plain, nodes=(*case.nodes[:position], other, *case.nodes[position + 1 :]))
+        replace(plain, nodes=(*case.nodes[:position], other, *case.nodes[position + 1 :]), seed=seed)
         for position, node in enumerate(case.nodes)
         for other in (replace(node, **change) for change in _changes(node, case.dtype))
         if other != node

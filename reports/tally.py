@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
+from ..oracle.dtypes import Array
 from .coverage import Coverage, Levels
 from .grouping import grouped
 from .records import JUDGED, Run, finding_from
@@ -27,7 +30,7 @@ class ChunkRecord:
     precision: list[tuple[str, str, float]] = field(default_factory=list)  # "Op dtype", measure, value
     swept: tuple[str, str, int, int] | None = None  # operator, bounds, cases here, cases in all
     replayed: dict[str, dict[str, str]] = field(default_factory=dict)
-    witnesses: list[tuple[str, int]] = field(default_factory=list)  # outcome, identity
+    witnesses: list[tuple[str, str, int]] = field(default_factory=list)  # subject, outcome, identity
     fixed: list[str] = field(default_factory=list)
 
 
@@ -35,7 +38,7 @@ class Tally:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._findings = list(run.findings)
-        self._identities: set[int] = set()
+        self._identities: dict[str, Array] = {}  # by subject; a set of a nightly run's would take 100 MB
         self._coverage: dict[str, Coverage] = defaultdict(Coverage)
         self._swept: Counter[str] = Counter()
 
@@ -68,13 +71,19 @@ class Tally:
         run.replayed |= record.replayed
         run.fixed = sorted({*run.fixed, *record.fixed})
 
+    def _count_distinct(self, cases: Iterable[tuple[str, str, int]]) -> None:
+        decided: dict[str, list[int]] = defaultdict(list)
+        for subject, outcome, identity in cases:
+            if outcome in _DECIDED:
+                decided[subject].append(identity)
+        for subject, new in decided.items():
+            self._identities[subject] = np.union1d(self._identities.get(subject, new), new)
+        self._run.cases = sum(map(len, self._identities.values()))
+
     def _add_cases(self, cases: Iterable[tuple[str, str, int, Levels]]) -> None:
         rows: dict[tuple[str, str], list[Levels]] = defaultdict(list)
-        for subject, outcome, identity, levels in cases:
+        for subject, outcome, _, levels in cases:
             rows[subject, outcome].append(levels)
-            if outcome in JUDGED:
-                self._identities.add(identity)
-        self._run.cases = len(self._identities)
         for (subject, outcome), group in rows.items():
             by_level = self._run.outcomes.setdefault(subject, {})
             for level, count in Counter(chain(["all"] * len(group), *group)).items():

@@ -20,8 +20,8 @@ def test_chain(chunk: Chunk, hunt: Hunt) -> None:
 
 
 @pytest.mark.chunks(
-    dict.fromkeys(("Conv+Pad", "Conv+Conv", "MaxPool+MaxPool", "AveragePool+AveragePool"), 300)
-    | dict.fromkeys(("Conv+MaxPool", "Conv+AveragePool", "MaxPool+Conv", "AveragePool+Conv"), 120)
+    dict.fromkeys(("Conv+Pad", "Conv+Conv", "Conv+MaxPool", "Conv+AveragePool"), 300)
+    | dict.fromkeys(("MaxPool+MaxPool", "AveragePool+AveragePool", "MaxPool+Conv", "AveragePool+Conv"), 150)
     | dict.fromkeys(("ConvTranspose+Pad", "MaxPool+Pad", "AveragePool+Pad", "Conv+GlobalAveragePool"), 80)
     | dict.fromkeys(("Slice+MaxPool", "Slice+AveragePool", "MaxPool+Slice", "AveragePool+Slice"), 80)
 )

@@ -52,16 +52,16 @@ def test_fast_paths(chunk: Chunk, hunt: Hunt) -> None:
 @pytest.mark.chunks(
     dict.fromkeys(("Conv", "AveragePool", "GlobalAveragePool", "AdaptiveAveragePool"), 300)
     | dict.fromkeys(("ConvTranspose", "LpPool", "GlobalLpPool", "MaxPool", "GlobalMaxPool"), 100)
-    | {"ConvInteger": 60, "QLinearConv": 60, "Col2Im": 60}
+    | {"ConvInteger": 60, "QLinearConv": 60, "Col2Im": 60, "Pad": 80}
 )
 def test_long_windows(chunk: Chunk, hunt: Hunt) -> None:
-    """Sums of thousands of terms, where accumulators stall and counters overflow."""
+    """Sums of thousands of terms, and very long axes, where accumulators stall and counters overflow."""
     hunt.search(chunk.cases(scale="long"))
 
 
 @pytest.mark.chunks(
     dict.fromkeys(("Conv", "ConvTranspose", "MaxPool", "AveragePool", "Pad"), 200)
-    | dict.fromkeys(("LpPool", "ConvInteger", "QLinearConv", "Col2Im", "GlobalLpPool"), 40)
+    | dict.fromkeys(("LpPool", "ConvInteger", "QLinearConv", "Col2Im", "GlobalLpPool"), 60)
 )
 def test_twins(chunk: Chunk, hunt: Hunt) -> None:
     """Each case after others that nearly equal it, so that a cache of plans or kernels with a short key shows."""

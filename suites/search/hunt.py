@@ -88,7 +88,7 @@ class Hunt:
         else:
             outcome = self._settled(trial).outcome
         self._record.replayed[issue.id] = {"case": format_case(issue.witness), "outcome": outcome}
-        self._record.witnesses.append((outcome, identity(issue.witness)))
+        self._record.witnesses.append(("+".join(issue.witness.ops), outcome, identity(issue.witness)))
         if outcome == "passed":
             self._record.fixed.append(issue.id)
 

@@ -14,7 +14,11 @@ from .padding import draw_pad
 
 _CHAIN = knobs(own_padding=(False, True), needs_pad=one_in(3))
 _FOLLOWER = knobs(
-    kernel=(1, 2, 2, 3, 3), stride=(1, 1, 2, 0), padded=(False, True), bias=(False, True), filters=(0, 0, -1, 1, 2, 3)
+    kernel=(1, 1, 2, 2, 3, 3),
+    stride=(1, 1, 2, 2, 0),
+    padded=(False, True),
+    bias=(False, True),
+    filters=(0, 0, -1, 1, 2, 3),
 )
 _SCALE = knobs(along=("channels", "channels", "all", "space", "space"), first=ANY, filters=(None, 1, -1))
 _FACTORS = (2.0, -1.0, 4.0, 0.5, -2.0)  # powers of two, so that folding them into a neighbour changes no rounding

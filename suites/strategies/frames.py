@@ -62,7 +62,8 @@ _USUAL = knobs(
     kernel=weighted({3: 9, 1: 4, 2: 3, 5: 3, 4: 2, 7: 1}),
     flat=weighted({None: 7, 0: 1, -1: 1}),  # an axis on which the kernel is 1
     stride=weighted({1: 7, 2: 7, 3: 1, 4: 1}),
-    dilation=weighted({1: 10, 2: 2, 4: 1}),
+    dilation=weighted({1: 12, 2: 2, 3: 1, 6: 1}),
+    apart=one_in(4),  # the first axis is time or depth, and has a window of its own
     padding=weighted({"half": 6, "none": 4, "SAME_UPPER": 2, "SAME_LOWER": 1, "causal": 2, "odd": 2, "VALID": 1}),
     form=weighted({"dense": 4, "square": 3, "depthwise": 3, "multiplier": 1, "grouped": 1}),
     channels=_CHANNELS,
@@ -149,10 +150,9 @@ def _pad_and_size(axis: SimpleNamespace, padding: str, needs: Needs) -> None:
     # Half padding is mostly the full half, which keeps the size.
     axis.begin = choices - 1 if padding == "half" and axis.end % 3 else axis.begin % choices
     axis.end = axis.begin if padding in ("half", "even") else axis.end % choices
-    if padding in ("causal", "odd"):
-        axis.begin, axis.end = (
-            (reach - 1, 0) if padding == "causal" else (max(axis.kernel // 2 - 1, 0), axis.kernel // 2)
-        )
+    half = axis.kernel // 2
+    fixed = {"centred": ((reach - 1) // 2,) * 2, "causal": (reach - 1, 0), "odd": (max(half - 1, 0), half)}
+    axis.begin, axis.end = fixed.get(padding, (axis.begin, axis.end))
     if needs.transposed:
         axis.size = max(-((reach - 1 - axis.begin - axis.end) // axis.stride), 0) + 1 + axis.spare * 2 // 3
     elif padding.startswith("SAME"):
@@ -164,7 +164,7 @@ def _pad_and_size(axis: SimpleNamespace, padding: str, needs: Needs) -> None:
 def _make_usual(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
     frame.batch, frame.channels = k.batch, k.channels
     if ("uneven" if k.padding in ("causal", "odd") else k.padding) in needs.paddings:
-        frame.padding = k.padding
+        frame.padding = "centred" if k.padding == "half" and not needs.pool else k.padding
     causal = frame.padding == "causal"  # as in sequence models, which have one axis and seldom a stride
     frame.axes = frame.axes[: 1 if causal and k.flat is None and not needs.ranks else None]
     if needs.weighted:
@@ -175,9 +175,10 @@ def _make_usual(frame: Frame, k: SimpleNamespace, needs: Needs) -> None:
             "multiplier": (k.channels, 1, 2),
             "grouped": (2 + k.width % 3, k.channels, k.filters),
         }[k.form]
-    for axis in frame.axes:
-        axis.kernel, axis.stride = k.kernel, 1 if causal and k.width % 3 else k.stride
-        axis.dilation = k.dilation if needs.dilates else 1
+    for position, axis in enumerate(frame.axes):
+        if position or len(frame.axes) == 1 or not k.apart:
+            axis.kernel, axis.stride = k.kernel, 1 if causal and k.width % 3 else k.stride
+            axis.dilation = k.dilation if needs.dilates else 1
         axis.spare = (k.width if k.height is None else k.height) // (len(frame.axes) - 1 or 1) ** 2
     frame.axes[-1].spare = k.width // (len(frame.axes) - 1 or 1) ** 2
     if k.flat is not None and len(frame.axes) > 1:

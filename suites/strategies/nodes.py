@@ -195,6 +195,9 @@ def _columns(dice: Dice, setting: Setting) -> Drawn:
 def draw_tensor_shape(dice: Dice, scale: str) -> Shape:
     """A shape of any rank from 1 to 6, now and then with an empty axis."""
     frame, k = draw_frame(dice, Needs(paddings=("SAME_UPPER",), dilates=False), scale), dice(_OPTIONS)
+    if scale == "long":  # one axis past what a 16-bit index holds
+        long_axis = pick(frame.axes, k.first)
+        return (1, 1, *(pick((32_769, 65_537, 66_000), k.second) if axis is long_axis else 1 for axis in frame.axes))
     shape = (*frame.shape[:2], *(1 + axis.spare for axis in frame.axes))
     shape = shape[-1 - k.first % 2 :] if k.second % 5 == 1 else shape
     emptied = k.third % len(shape)
