@@ -97,7 +97,7 @@ class Adapter:
         )
         return Arithmetic(
             INPUT_BITS[self.options["input_precision"]] if convolves(problem.case) else None,
-            accumulator if applies else None,
+            accumulator if applies and problem.case.windows < 2 else None,  # swapped, two windows round elsewhere
             convolves(problem.case) and self.options["transform"] == "on",
             self.options["flush_subnormals"] == "on",
         )

@@ -21,6 +21,7 @@ ENVIRONMENT = {
     "OMP_WAIT_POLICY": "PASSIVE",
     "OPENBLAS_THREAD_TIMEOUT": "4",
     # glibc fills new memory with junk, so that an element that is never written cannot be right by luck.
+    # It is read at start-up, so a repro script has it unless it runs with --in-process.
     "MALLOC_PERTURB_": "1",
 }
 _STARTUP_SECONDS = 300

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from .dtypes import Shape
-from .operators import Operator
+from .operators import Mul, Operator
 
 LAYOUTS = ("contiguous", "channels-last", "strided", "offset")
 LAID_OUT = ("all", "x", "w", "dy")
@@ -41,6 +41,11 @@ class Case:
     def main(self) -> Operator:
         """The first node that computes, or else the first."""
         return next((node for node in self.nodes if not node.moves_only), self.nodes[0])
+
+    @property
+    def windows(self) -> int:
+        """The number of nodes that convolve or pool."""
+        return sum(not node.moves_only and not isinstance(node, Mul) for node in self.nodes)
 
     @property
     def tensors_laid_out(self) -> tuple[str, ...]:

@@ -58,7 +58,8 @@ class Problem:
                 self.invalid = self.invalid or error
                 self.shapes.append(self.shapes[-1])
         self.rules = tuple(context.taken)  # the corners that the shapes alone put in play
-        self.terms = max(map(lambda node, shape: node.terms(shape), case.nodes, self.shapes))
+        self._terms = list(map(lambda node, shape: node.terms(shape), case.nodes, self.shapes))
+        self.terms = max(self._terms)
 
     def context(self) -> Context:
         """A context in which to resolve shapes and pads."""
@@ -88,7 +89,7 @@ class Problem:
         case = self.case
         weighted = sum(hasattr(node, "bias") for node in case.nodes)
         # A sum of sums is as long as their product, and each further weight makes its terms larger.
-        lengths = [terms for terms in map(lambda node, shape: node.terms(shape), case.nodes, self.shapes) if terms]
+        lengths = [terms for terms in self._terms if terms]
         terms = prod(lengths) * LARGEST_WEIGHT ** max(weighted - 1, 0) if lengths[1:] else self.terms
         data = Data(case.recipe, case.seed, case.dtype, self.dialect, terms, weighted > 0)
         x, steps, seen = case.main.input(case.shape, data), [], set[str]()

@@ -29,8 +29,10 @@ def warm_ups(case: Case) -> Iterator[Case]:
         longer = (size + 1 + case.seed % 3 for size in sizes)
         shapes[:0] = (batch + 1, channels, *longer), (batch + 1, channels, *sizes)
         # Mostly a larger input, which leaves its data in buffers. A smaller or empty one leaves them too small.
-        lesser = {6: (1, channels, *(max(size - 1, 1) for size in sizes)), 7: (0, channels, *sizes)}
-        shapes[:0] = {lesser.get(case.seed % 8, case.shape)} - {case.shape}
+        if case.seed % 8 == 6:
+            shapes.insert(0, (1, channels, *(max(size - 1, 1) for size in sizes)))
+        elif case.seed % 8 == 7:
+            shapes.insert(0, (0, channels, *sizes))
     changes: list[Callable[[Shape], Shape]] = [tuple]
     if "pads" in case.runtime:
         changes[:0] = (swapped_pads, _halved) if case.seed % 2 else (_halved, swapped_pads)

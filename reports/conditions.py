@@ -20,6 +20,12 @@ def matches(conditions: Conditions, found: Mapping[str, Any]) -> bool:
     return True
 
 
+def describes(conditions: Conditions, found: Mapping[str, Any]) -> bool:
+    """`matches`, except that two windows mix their features, so only conditions on chains hold for them."""
+    is_mixed = feature(found, "windows") > 1 and not conditions.keys() & {"chain", "nodes", "windows"}
+    return not is_mixed and matches(conditions, found)
+
+
 def condition_for(name: str, value: Any) -> Any:
     """The condition that a feature is at least as far from its plain value as `value` is."""
     if isinstance(value, tuple):

@@ -18,7 +18,7 @@ from .records import Finding
 _LARGE = 8
 _SIZES = ("batch", "channels", "size", "kernel", "filters", "output_size")
 _SMALL_ENOUGH = {"size": _LARGE, "kernel": 3}  # nearly every fault needs a few elements and two taps to show
-_DERIVED = {"nodes", "shortest", "width", "output_width", "elements", "terms", "gradient", "uneven_extend"}
+_DERIVED = {"nodes", "windows", "shortest", "width", "output_width", "elements", "terms", "gradient", "uneven_extend"}
 _DERIVED |= {"padded", "axes_differ", "kernel_over_input", "output_below_input", "idle_tap", "skipped_tail"}
 _DERIVED |= {"filters_per_group", "channels_per_group", "odd_channels_per_group", "depthwise"}
 # These vary with the route that shrinking took.

@@ -23,7 +23,7 @@ from ..oracle.problem import Problem
 from ..oracle.recipes import RECIPES
 from ..oracle.rules import RULES
 from ..oracle.spelling import choose
-from .conditions import Conditions, matches
+from .conditions import Conditions, describes
 
 FORMAT = 1
 _REQUIRED = ("id", "kind", "witness", "when")
@@ -72,7 +72,7 @@ class KnownIssue:
         return in_range and self.backend.lower() in ("", backend.lower())
 
     def holds_for(self, found: Mapping[str, Any]) -> bool:
-        return any(matches(conditions, found) for conditions in self.when)
+        return any(describes(conditions, found) for conditions in self.when)
 
     def covers(self, kind: str, found: Mapping[str, Any]) -> bool:
         return kind in self.kinds and self.holds_for(found)

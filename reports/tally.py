@@ -53,7 +53,7 @@ class Tally:
                 "seconds": round(seconds + before["seconds"], 2),
             }
             self._findings.append(finding)
-        self._identities.update(identity for outcome, identity in record.witnesses if outcome in JUDGED)
+        self._count_distinct([*record.witnesses, *(case[:3] for case in record.cases)])
         self._add_cases(record.cases)
         run.unsupported = dict(Counter(run.unsupported) + Counter(record.unsupported))
         run.composed += record.composed
@@ -74,7 +74,7 @@ class Tally:
     def _count_distinct(self, cases: Iterable[tuple[str, str, int]]) -> None:
         decided: dict[str, list[int]] = defaultdict(list)
         for subject, outcome, identity in cases:
-            if outcome in _DECIDED:
+            if outcome in JUDGED:
                 decided[subject].append(identity)
         for subject, new in decided.items():
             self._identities[subject] = np.union1d(self._identities.get(subject, new), new)

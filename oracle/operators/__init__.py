@@ -1,6 +1,6 @@
 """The operators, as nodes of a case. Each has ONNX's name where ONNX has it."""
 
-from .average_pool import AdaptiveAveragePool, AveragePool, GlobalAveragePool, Mul
+from .average_pool import AdaptiveAveragePool, AveragePool, GlobalAveragePool
 from .base import Operator, WindowOperator
 from .causal_conv import CausalConvWithState
 from .columns import Col2Im, Unfold
@@ -12,6 +12,7 @@ from .max_pool import AdaptiveMaxPool, GlobalMaxPool, MaxPool
 from .pad import Pad
 from .pool import SlidingPool
 from .quantized import ConvInteger, QLinearConv
+from .scale import Mul
 from .unpool import MaxUnpool
 
 _ALL: tuple[type[Operator], ...] = (

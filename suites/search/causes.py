@@ -32,8 +32,8 @@ class Causes:
             return finding
         try:
             finding = self.investigate(trial)
-        finally:  # an interruption must not lose the failure
-            finding = replace(finding or unshrunk_finding(trial), first_seen_after=progress)
+        finally:  # an interruption must not lose the failure, and leaves no worker to diagnose it with
+            finding = replace(finding or unshrunk_finding(trial, diagnosed=False), first_seen_after=progress)
             self.findings.append(finding)
         self._first_cases[id(finding)] = trial.case
         if finding.kind in FATAL and finding.stands_alone:

@@ -38,7 +38,7 @@ def known_finding(trial: Trial, issue: KnownIssue, *, diagnosed: bool = False) -
     )
 
 
-def new_finding(original: Trial, reduction: Reduction) -> Finding:
+def new_finding(original: Trial, reduction: Reduction, *, diagnosed: bool = True) -> Finding:
     trial, case = reduction.trial, reduction.trial.case
     needs = {name: condition_for(name, value) for name, value in reduction.needs.items()}
     if trial.features["invalid"]:
@@ -48,16 +48,16 @@ def new_finding(original: Trial, reduction: Reduction) -> Finding:
     )
     finding.needs = needs
     finding.only_with = [phrase(name, condition) for name, condition in telling(needs).items()]
-    if trial.verdict.kind not in FATAL:
+    if diagnosed and trial.verdict.kind not in FATAL:
         finding.misreading = misreading([trial, *reduction.trail[:: len(reduction.trail) // 5 + 1]])
         finding.diagnosis = _diagnosis(finding.misreading, trial)
         finding.detail = finding.detail or declaration(trial)
     return finding
 
 
-def unshrunk_finding(trial: Trial) -> Finding:
+def unshrunk_finding(trial: Trial, *, diagnosed: bool = True) -> Finding:
     """Nothing tells what the fault needs, so its conditions start narrow, and widen as failures are grouped."""
-    finding = new_finding(trial, Reduction(trial, {}))
+    finding = new_finding(trial, Reduction(trial, {}), diagnosed=diagnosed)
     own = {
         name: condition_for(name, value)
         for name, value in trial.features.items()

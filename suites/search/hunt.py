@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ...oracle.case import Case
@@ -11,6 +12,7 @@ from ...oracle.judge import FATAL
 from ...oracle.notation import format_case
 from ...reports.conditions import joined, widened
 from ...reports.coverage import levels
+from ...reports.grouping import family
 from ...reports.known import KnownIssue
 from ...reports.records import Finding
 from ...reports.tally import ChunkRecord
@@ -127,11 +129,19 @@ class Hunt:
         return None
 
     def _node_at_fault(self, trial: Trial) -> Trial:
-        """A node of the chain that fails alone too, or else the whole. Its neighbour's features would hide its own."""
+        """A node of the chain that fails alone in the same way, or else the whole."""
         if trial.verdict.kind in FATAL or self._issue_for(trial):
             return trial
-        alone = (self.referee.trial(part.case) for part in trial.problem.apart() if not self.referee.avoids(part))
-        return next((part for part in alone if part.verdict.failed and part.verdict.kind not in FATAL), trial)
+        for problem in filterfalse(self.referee.avoids, trial.problem.apart()):
+            alone = self.referee.trial(problem.case)
+            if alone.verdict.kind in FATAL:
+                self._count_failure(alone)
+            elif family(alone.verdict.kind) in (
+                "shape",
+                family(trial.verdict.kind),
+            ):  # a wrong shape can cause anything
+                return alone
+        return trial
 
     def _count_known(self, issue: KnownIssue, trial: Trial) -> None:
         if finding := self._by_issue.get(issue.id):

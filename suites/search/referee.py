@@ -11,7 +11,7 @@ from ...oracle.features import features
 from ...oracle.judge import FATAL, Outcome, Verdict, judge
 from ...oracle.operators.base import Features
 from ...oracle.problem import Problem
-from ...reports.conditions import Conditions, matches
+from ...reports.conditions import Conditions, describes
 from .probes import Probes
 from .stream import answers, load
 from .trial import Trial
@@ -44,7 +44,7 @@ class Referee:
             held += load(trial)
             if outcome and outcome.failure == "refused" and self.adapter.is_probing:
                 self._probes.start(trial.problem)
-            # The caller may learn from a fatality what to avoid, so it must see one before anything else is sent.
+            # The caller may learn from a fatality what to avoid, so it sees one before the lost cases go again.
             while held > (0 if outcome and outcome.failure in FATAL else _PROBE_LEAD):
                 held -= load(answered[0][0])
                 yield self._judge(*answered.popleft())
@@ -59,7 +59,7 @@ class Referee:
             return False
         hidden = [] if problem.case.nodes[0].moves_only else problem.apart()  # by a later node's features
         asked = [own or features(problem), *map(features, (*problem.before(), *hidden))]
-        return any(matches(conditions, found) for conditions in self.avoided for found in asked)
+        return any(describes(conditions, found) for conditions in self.avoided for found in asked)
 
     def prepared(self, case: Case) -> Trial:
         trial = Trial(Problem(case, self.adapter.dialect), self)

@@ -21,7 +21,7 @@ _FOLLOWER = knobs(
     filters=(0, 0, -1, 1, 2, 3),
 )
 _SCALE = knobs(along=("channels", "channels", "all", "space", "space"), first=ANY, filters=(None, 1, -1))
-_FACTORS = (2.0, -1.0, 4.0, 0.5, -2.0)  # powers of two, so that folding them into a neighbour changes no rounding
+_FACTORS = (2.0, -1.0, 4.0, -2.0)  # whole powers of two, so that folding them into a neighbour changes no rounding
 _BEFORE = ("Pad", "Slice", "Mul")
 _AFTER = (*_BEFORE, "Conv", "MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool")
 

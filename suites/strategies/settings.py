@@ -52,7 +52,7 @@ def dtypes_of(ops: tuple[str, ...], dialect: str, *, floats_only: bool = False) 
         allowed = [(*FLOATS, *_OTHER_TYPES.get(op, ())) for op in ops]
     allowed += [OPERATORS[op].dtypes for op in ops]
     names = [name for name in allowed[0] if all(name in others for others in allowed)]
-    if floats_only:
+    if floats_only or "Mul" in ops:
         names = [name for name in names if name in FLOATS]
     elif "Slice" in ops:
         names = [name for name in names if name in (*FLOATS, "int64", "uint8")]

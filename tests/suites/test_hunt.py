@@ -132,6 +132,26 @@ def test_a_known_issue_covers_a_chain_only_if_its_node_fails_alone(hunt_on):
     assert outcomes(hunt) == ["known", "failed"]
 
 
+def test_a_predicate_does_not_hold_by_the_features_of_two_windows(hunt_on):
+    issue = replace(ISSUE, kinds=("shape",), when=({"op": ["MaxPool"], "auto_pad": ["SAME_LOWER"]},))
+    hunt = hunt_on("ceil", [issue])
+    chain = "Conv(kernel=[2],auto_pad=SAME_LOWER) MaxPool(kernel=[2],strides=[2],ceil_mode=true)"
+    hunt.search([parse_case(f"float32[1,1,5] {chain}")])
+    assert [(finding.ops, finding.kind) for finding in hunt.new] == [(["MaxPool"], "shape")]
+
+
+def test_an_interruption_while_shrinking_keeps_the_failure(hunt_on, monkeypatch):
+    hunt = hunt_on("same-lower")
+
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(hunt.referee, "trial", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        hunt.search([SAME_LOWER])
+    assert [parse_case(finding["case"]) for finding in hunt.record().findings] == [SAME_LOWER]
+
+
 def test_shrinking_enters_no_corner_that_the_failure_lacked(hunt_on):
     hunt = hunt_on("ceil")
     hunt.search([parse_case("float32[1,2,9] MaxPool(kernel=[3],strides=[3],pads=[1,1],ceil_mode=true) opset=13")])
