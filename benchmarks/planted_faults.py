@@ -2,7 +2,7 @@
 
 Each fault runs with --op set to the operators that it touches. Those are the same cases as in a full run.
 
-python -m benchmarks.planted_faults [--seed N] [--depth DEPTH ...] [FAULT ...]
+python -m benchmarks.planted_faults [--seed N] [--depth DEPTH ...] [--first] [FAULT ...]
 """
 
 import argparse
@@ -20,9 +20,9 @@ MODULE = "onnx:benchmarks.planted.backend"
 GRADIENT_ADAPTER = "benchmarks/planted/gradient_adapter.py"
 
 
-def hunt(name: str, fault: type[Fault], depth: str, seed: int) -> Run:
+def hunt(name: str, fault: type[Fault], depth: str, seed: int, first: bool) -> Run:
     backend = GRADIENT_ADAPTER if fault.category == "gradients" else MODULE
-    ops = (f"--op={op}" for op in fault.ops)
+    ops = [f"--op={op}" for op in fault.ops] + ["--exitfirst"] * first
     return run_convform(f"--backend={backend}", f"--depth={depth}", f"--seed={seed}", *ops, PLANTED=name)
 
 
@@ -42,6 +42,7 @@ def summarise(label: str, runs: list[Run]) -> None:
         for unit in ("cases", "seconds"):
             firsts = [min(finding.first_seen_after[unit] for finding in run.findings) for run in caught]
             print(f"    {unit} to first detection: median {median(firsts):,.1f}, most {max(firsts):,.1f}")
+    if caught and all(run.complete for run in caught):
         per_operator = [len(run.findings) / len({finding.ops[-1] for finding in run.findings}) for run in caught]
         print(f"    findings an operator: one for {per_operator.count(1)} faults, mean {mean(per_operator):.2f}")
         print(f"    with a misreading: {sum(any(finding.misreading for finding in run.findings) for run in caught)}")
@@ -54,6 +55,7 @@ def main() -> None:
     )
     parser.add_argument("--depth", action="append")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--first", action="store_true", help="end each run after the first chunk with a finding")
     given = parser.parse_args()
     groups: dict[str, list[Run]] = defaultdict(list)
     faults = {
@@ -63,7 +65,7 @@ def main() -> None:
     }
     for depth in given.depth or ("smoke", "standard"):
         for name, fault in faults.items():
-            run = hunt(name, fault, depth, given.seed)
+            run = hunt(name, fault, depth, given.seed, given.first)
             describe(name, fault, depth, run)
             blind = re.search(r"(\w+)_try", fault.__module__)
             groups[f"{f'{blind[1]} blind' if blind else 'development'} set, {depth}"].append(run)
