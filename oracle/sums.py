@@ -15,11 +15,16 @@ AddUp = Callable[..., Array]
 ROUGH = 2.0**-6  # beyond what rounding both factors to bfloat16 can do
 STALLED = 0.1  # the share of a one-signed sum that no accumulator may lose undeclared
 TRANSFORM_ERROR = 1024  # empirical; in units of roundoff * max|x| * norm2(weights)
+_NO_BIAS = np.zeros(())
 
 
 def growth(roundings: Array | float, roundoff: float) -> Array:
     """The relative error after so many roundings: (1 + u)^m - 1."""
     return np.asarray(np.expm1(np.multiply(roundings, np.log1p(roundoff))))
+
+
+def all_finite(array: Array) -> bool:
+    return np.count_nonzero(np.isfinite(array)) == array.size  # `all` takes three times as long on a small array
 
 
 def underflow_step(context: Context) -> float:
@@ -52,24 +57,23 @@ def summed(
     if first.others or first.unchecked is not None:
         raise Undecidable("a sum reads an element that has several right values")
     factors = [widen(first.value), *map(widen, weights)]
-    offset = np.zeros(()) if bias is None else widen(bias)
+    offset = _NO_BIAS if bias is None else widen(bias)
     if context.dtype not in FLOATS:
         return _integer_sum(context, add_up, factors, None if bias is None else offset, divisor)
     with np.errstate(all="ignore"):
         special = None
         is_plain = not weights and context.arithmetic is None  # no product to make NaN of padding, and no bound
-        if not is_plain and not all(np.isfinite(array).all() for array in (*factors, offset)):
+        if not is_plain and not all(map(all_finite, factors if bias is None else (*factors, offset))):
             special = _nonfinite_terms(add_up, factors) + np.where(np.isfinite(offset), 0, offset)
             *factors, offset = (np.where(np.isfinite(array), array, 0) for array in (*factors, offset))
         total = add_up(*factors)
-        scale = 1 if divisor is None else np.abs(divisor)
         value = total if divisor is None else total / divisor
         answer = Answer(value if bias is None else value + offset)
         if context.arithmetic is not None and total.size:
             size = add_up(*map(np.abs, factors)) + np.abs(offset)
             if first.bounds or divisor is not None or roundings or not _is_exact(context, factors, offset, size):
                 terms, inherited = _count_terms(context, add_up, first, factors, offset)
-                steps = terms + roundings + (0 if divisor is None else 3)
+                scale, steps = (1, terms + roundings) if divisor is None else (np.abs(divisor), terms + roundings + 3)
                 _bound(context, answer, offset, (size + inherited) / scale, terms, steps, factors, inherited / scale)
                 _allow_overflow(context, answer, total + offset, size + 2 * inherited, steps, special)
             else:

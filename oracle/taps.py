@@ -11,7 +11,7 @@ from .dtypes import Array, Shape
 from .geometry import Axis, ceil_div
 
 _OUTSIDE = -(2**31)  # stays negative when the other axes' offsets are added
-_BLOCK = 2**18  # gathered elements held at once
+_BLOCK = 2**17  # gathered elements held at once
 _LEAST_WINDOWS = 256  # in a block, so that matrix products stay efficient
 
 
@@ -54,6 +54,11 @@ class Taps:
     def counts(self) -> Array:
         """The number of real elements in each window."""
         return np.asarray(reduce(np.multiply.outer, [np.add.reduce(table >= 0) for table in self._tables]))
+
+    @property
+    def has_empty(self) -> bool:
+        """Whether a window holds no real element."""
+        return np.count_nonzero(self.counts) < self.windows
 
     def planes(self, x: Array, fill: object = 0) -> Array:
         """`x` as [batch, channel, position], with `fill` at position -1."""
@@ -119,6 +124,9 @@ class Taps:
     def blocks(self, batch: int, channels: int) -> Iterator[tuple[slice, slice, Array]]:
         """Batch items and windows to take together, with their index, so that memory stays bounded."""
         width = max(_BLOCK // max(channels * self.per_window, 1), _LEAST_WINDOWS)
+        if 0 < batch * self.windows <= width:
+            yield slice(None), slice(None), self.index
+            return
         row, items = max(prod(self.lengths[1:]), 1), max(width // max(self.windows, 1), 1)
         rows = max(width // row, 1)
         for top in range(0, self.lengths[0], rows):
@@ -133,6 +141,10 @@ class Taps:
 class _InOrder(Taps):
     """Taps that read each element once, as it lies in memory, so that gathering copies nothing."""
 
+    @cached_property
+    def counts(self) -> Array:
+        return np.full(self.lengths, self.per_window)
+
     def gather(self, x: Array, fill: object = 0) -> Array:
         return x.reshape(*x.shape[:2], self.per_window, self.windows)
 
@@ -143,13 +155,12 @@ class _InOrder(Taps):
 
 def _reads_in_order(axes: Sequence[Axis]) -> bool:
     """Whether the window is the whole plane, or the windows are the plane's elements."""
-    whole = all(axis.kernel == axis.size for axis in axes)
-    return (whole or all(axis.kernel == 1 for axis in axes)) and all(map(_tiles, axes))
-
-
-def _tiles(axis: Axis) -> bool:
-    unpadded = axis.begin == axis.end == axis.overhang == 0
-    return unpadded and axis.dilation == 1 and axis.kernel * axis.length == axis.size
+    whole = pointwise = True
+    for size, kernel, stride, dilation, begin, end, length, _ in axes:
+        if begin or end or dilation > 1 or kernel * length != size or (stride != kernel and length > 1):
+            return False
+        whole, pointwise = whole and length == 1, pointwise and kernel == 1
+    return whole or pointwise
 
 
 def add_into(planes: Array, index: Array, columns: Array) -> None:

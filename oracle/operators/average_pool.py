@@ -30,7 +30,7 @@ class Average(Pool):
         divisors = self.divisors(taps, shape, context)
         empty = divisors == 0
         y = summed(context, partial(taps.reduce, np.add), x, divisor=divisors + empty)
-        if empty.any() and context.dtype in FLOATS and context.reading("average-empty-window") == "nan":
+        if np.count_nonzero(empty) and context.dtype in FLOATS and context.reading("average-empty-window") == "nan":
             y.replace(empty, np.nan)
         y.ignore(self.unchecked(shape, context))
         return {"y": y}

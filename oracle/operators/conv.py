@@ -13,7 +13,7 @@ from ..context import Context, InvalidArgument, Undecidable, require_length, req
 from ..dtypes import FLOATS, Array, Shape
 from ..geometry import Axis
 from ..recipes import Data
-from ..sums import summed
+from ..sums import all_finite, summed
 from ..taps import Taps, add_into
 from .base import Call, Features, Operands, Operator, WindowOperator, WindowOptions, at_least_empty, require_shape
 from .pad import Pad, flat_pads
@@ -132,7 +132,7 @@ class Convolution(WindowOperator):
             return by_channel(grouped.sum(axis=(1 if transposed else 2, 3)), rank)
 
         y = summed(context, add_up, x, w, bias=None if b is None else by_channel(b, rank), per_channel=per_channel)
-        if context.dtype in FLOATS and not np.isfinite(w).all():
+        if context.dtype in FLOATS and not all_finite(w):
             nonfinite = 1.0 * ~np.isfinite(w)
             exposed = add_up(np.ones(x.value.shape), nonfinite) < per_channel(nonfinite)
             if exposed.any() and (reading := context.reading(rule)) != "skip":

@@ -34,8 +34,8 @@ class Maximum(Pool):
             y.value[..., taps.counts == 0] = _lowest(context)
             if reading == "either":
                 y.allow(poisoned, np.nan)
-        if (empty := taps.counts == 0).any() and context.reading("max-empty-window") == "any":
-            y.ignore(empty)
+        if taps.has_empty and context.reading("max-empty-window") == "any":
+            y.ignore(taps.counts == 0)
         if (flushed := _flushed_below(context)) and ((values != 0) & (np.abs(values) < flushed)).any():
             # Subnormals compare as zeros, so they all tie, and the winner may come back unflushed.
             tied = np.abs(y.value) < flushed
@@ -151,7 +151,7 @@ def _lowest(context: Context) -> float:
 
 
 def _has_nan(array: Array) -> bool:
-    return array.dtype.kind == "f" and bool(np.isnan(array).any())
+    return array.dtype.kind == "f" and np.count_nonzero(np.isnan(array)) > 0
 
 
 def max_pool(x: Array, kernel: Sequence[int], **options: Unpack[PoolOptions]) -> Array:
