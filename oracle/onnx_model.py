@@ -105,7 +105,7 @@ def _add_attribute(node: NodeProto, name: str, value: Any) -> None:
         node.attribute.append(helper.make_attribute(name, value))
 
 
-@lru_cache(maxsize=2**14)
+@lru_cache(maxsize=2048)
 def _declaration(name: str, dtype: str, dims: tuple[int | str | None, ...]) -> ValueInfoProto:
     info = ValueInfoProto(name=name)
     tensor = info.type.tensor_type

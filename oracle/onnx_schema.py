@@ -1,7 +1,7 @@
 """How nodes are spelt in ONNX, and at which opsets."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from math import inf
 from typing import Any, NamedTuple
 
@@ -136,7 +136,7 @@ def demands(node: Operator, dtype: str) -> Demands:
     return Demands(node.op, dtype, tuple(values), late, not isinstance(values.get("p", 2), int))
 
 
-@cache
+@lru_cache(maxsize=8192)
 def why_unmet(wanted: Demands, opset: int) -> str:
     """What keeps the opset from stating the node; empty if nothing does."""
     op, names = wanted.op, _attribute_fields(wanted.op)

@@ -53,6 +53,9 @@ class Tally:
                 "seconds": round(seconds + before["seconds"], 2),
             }
             self._findings.append(finding)
+        # Nearly every chunk meets known issues, so they are folded as they come.
+        known = grouped((finding for finding in self._findings if finding.known), run.backend["dialect"])
+        self._findings = known + [finding for finding in self._findings if not finding.known]
         self._count_distinct([*record.witnesses, *(case[:3] for case in record.cases)])
         self._add_cases(record.cases)
         run.unsupported = dict(Counter(run.unsupported) + Counter(record.unsupported))

@@ -11,7 +11,7 @@ from convform.suites.search.hunt import Hunt
 
 @pytest.mark.chunks(
     dict.fromkeys(("Pad+Conv", "Pad+MaxPool", "Pad+AveragePool"), 1500)
-    | {"Pad+ConvTranspose": 500, "Pad+LpPool": 300, "Pad+Pad": 300, "Slice+Conv": 250, "Conv+Slice": 250}
+    | {"Pad+ConvTranspose": 500, "Pad+LpPool": 300, "Pad+Pad": 500, "Slice+Conv": 250, "Conv+Slice": 250}
     | dict.fromkeys(("Pad+GlobalMaxPool", "Pad+GlobalAveragePool", "Pad+GlobalLpPool", "ConvTranspose+Slice"), 100)
     | dict.fromkeys(("Pad+ConvInteger", "Pad+QLinearConv", "Pad+Slice"), 150)
 )

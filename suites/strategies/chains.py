@@ -108,7 +108,9 @@ def _scale(k: SimpleNamespace, shape: Shape) -> ops.Mul:
 
 
 def _after_pad(dice: Dice, shape: Shape, node: ops.Operator, setting: Setting) -> Chain:
-    k, pad = dice(_CHAIN), draw_pad(dice, shape, setting.dtype, setting.dialect, in_chain=True)
+    k = dice(_CHAIN)
+    mode = node.mode if isinstance(node, ops.Pad) and not k.own_padding else ""  # optimisers merge Pads of one mode
+    pad = draw_pad(dice, shape, setting.dtype, setting.dialect, in_chain=True, mode=mode)
     pairs = pad.pairs(len(shape), Context())
     if isinstance(node, ops.WindowOperator) and node.pads and not k.own_padding and min(node.pads) >= 0:
         # The explicit Pad does all the padding, as converters write it.

@@ -44,11 +44,11 @@ def pad_values(dtype: str) -> tuple[Scalar | None, ...]:
     return None, None, *(value for value in candidates if holds(dtype, value))
 
 
-def draw_pad(dice: Dice, shape: Shape, dtype: str, dialect: str, *, in_chain: bool = False) -> Pad:
+def draw_pad(dice: Dice, shape: Shape, dtype: str, dialect: str, *, in_chain: bool = False, mode: str = "") -> Pad:
     """`in_chain` keeps to pads that the next node can take, and favours those that optimisers fold into it."""
     k, rank = dice(_PAD), len(shape)
     modes = _MODES + ["symmetric"] * 2 * (dialect in ("xla", "tensorflow")) + ["constant"] * 8 * in_chain
-    mode = pick(modes, k.mode)
+    mode = mode or pick(modes, k.mode)
     first = max(min(rank - 1, 2), 0) if in_chain or not k.leading or (dialect == "torch" and mode != "constant") else 0
     if in_chain and k.leading and k.order % 4 == 0 and mode == "constant":
         first = 0

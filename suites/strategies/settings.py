@@ -1,7 +1,7 @@
 """Everything about a case but its nodes and shape: type, data, opset, and how arguments arrive."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from ...oracle.case import Case
 from ...oracle.dtypes import COMPLEX, FLOATS, INTEGERS, Shape
@@ -136,7 +136,7 @@ def _laid_out(weights: bool, gradients: bool) -> list[str]:
     return ["all", "all", *(["x", *others] if others else ())]
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _first_opset(asked: tuple[Demands, ...], wanted: int) -> int:
     """The first opset from `wanted` up that can state the nodes, or failing that an older one."""
     for opset in (*(opset for opset in _RISING if opset >= wanted), 1):
