@@ -6,7 +6,8 @@ python -m benchmarks.oracle_speed [reference | torch | pad | gradients | memory 
 import sys
 import timeit
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
@@ -64,6 +65,14 @@ def seconds(work: Callable[[], Any]) -> float:
     return min(once, *(total / number for total in timeit.repeat(work, number=number, repeat=1 if once > 0.3 else 15)))
 
 
+def slowest(works: Iterable[Callable[[], Any]]) -> float:
+    return max(map(seconds, works))
+
+
+def output(call: Callable[[], Call]) -> Any:
+    return call().output()
+
+
 def prepared(text: str) -> tuple[Problem, Callable[[], Call]]:
     """The case, and what the oracle's plain function does with it."""
     problem = Problem(parse_case(f"{text} recipe=dense"))
@@ -72,7 +81,9 @@ def prepared(text: str) -> tuple[Problem, Callable[[], Call]]:
     return problem, lambda: Call(type(step.node), x, step.operands, **attributes)
 
 
-def row(text: str, ours: float, theirs: float) -> float:
+def row(text: str, first: Callable[[], float], second: Callable[[], float]) -> float:
+    """The two are timed by turns, because a shared machine's speed drifts."""
+    ours, theirs = map(min, zip(*[(first(), second()) for _ in range(3)], strict=True))
     print(f"  {ours * 1e3:9.3f} ms {theirs * 1e3:9.3f} ms {theirs / ours:7.2f}x  {text}", flush=True)
     return theirs / ours
 
@@ -80,7 +91,7 @@ def row(text: str, ours: float, theirs: float) -> float:
 def compare(cases: Any, yardstick: Callable[[Problem], Callable[[], Any]]) -> Iterator[float]:
     for problem, call in map(prepared, cases):
         text = oracle.format_case(problem.case).removesuffix(" recipe=dense")
-        yield row(text, seconds(lambda call=call: call().output()), seconds(yardstick(problem)))  # type: ignore[misc]
+        yield row(text, partial(seconds, partial(output, call)), partial(seconds, yardstick(problem)))
 
 
 def reference() -> None:
@@ -123,11 +134,8 @@ def gradients() -> None:
     for text in (*REAL[:4], *REAL[6:9], *LARGE_PADS[:2]):
         problem, call = prepared(text)
         done, dy = call(), np.ones(problem.shapes[-1], np.float32)
-        slowest = max(
-            seconds(lambda done=done, dy=dy, name=name: done.tape.gradient(dy, name, done.operands))  # type: ignore[misc]
-            for name in done.node.gradients()
-        )
-        row(text, slowest, seconds(lambda call=call: call().output()))  # type: ignore[misc]
+        each = [partial(done.tape.gradient, dy, name, done.operands) for name in done.node.gradients()]
+        row(text, partial(slowest, each), partial(seconds, partial(output, call)))
 
 
 def memory() -> None:

@@ -80,7 +80,8 @@ class Tally:
             if outcome in JUDGED:
                 decided[subject].append(identity)
         for subject, new in decided.items():
-            self._identities[subject] = np.union1d(self._identities.get(subject, new), new)
+            merged = np.sort(np.concatenate([self._identities.get(subject, new), new]), kind="stable")
+            self._identities[subject] = merged[np.diff(merged, prepend=-1) > 0]  # np.union1d would sort it all anew
         self._run.cases = sum(map(len, self._identities.values()))
 
     def _add_cases(self, cases: Iterable[tuple[str, str, int, Levels]]) -> None:
