@@ -85,7 +85,7 @@ def row(text: str, first: Callable[[], float], second: Callable[[], float]) -> f
     """The two are timed by turns, because a shared machine's speed drifts."""
     ours, theirs = map(min, zip(*[(first(), second()) for _ in range(3)], strict=True))
     print(f"  {ours * 1e3:9.3f} ms {theirs * 1e3:9.3f} ms {theirs / ours:7.2f}x  {text}", flush=True)
-    return theirs / ours
+    return float(theirs / ours)
 
 
 def compare(cases: Any, yardstick: Callable[[Problem], Callable[[], Any]]) -> Iterator[float]:

@@ -24,7 +24,7 @@ def growth(roundings: Array | float, roundoff: float) -> Array:
 
 
 def all_finite(array: Array) -> bool:
-    return np.count_nonzero(np.isfinite(array)) == array.size  # `all` takes three times as long on a small array
+    return bool(np.count_nonzero(np.isfinite(array)) == array.size)  # `all` is slower on a small array
 
 
 def underflow_step(context: Context) -> float:

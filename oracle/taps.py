@@ -58,7 +58,7 @@ class Taps:
     @property
     def has_empty(self) -> bool:
         """Whether a window holds no real element."""
-        return np.count_nonzero(self.counts) < self.windows
+        return bool(np.count_nonzero(self.counts) < self.windows)
 
     def planes(self, x: Array, fill: object = 0) -> Array:
         """`x` as [batch, channel, position], with `fill` at position -1."""

@@ -151,7 +151,7 @@ def _lowest(context: Context) -> float:
 
 
 def _has_nan(array: Array) -> bool:
-    return array.dtype.kind == "f" and np.count_nonzero(np.isnan(array)) > 0
+    return array.dtype.kind == "f" and bool(np.count_nonzero(np.isnan(array)))
 
 
 def max_pool(x: Array, kernel: Sequence[int], **options: Unpack[PoolOptions]) -> Array:
