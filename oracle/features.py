@@ -119,7 +119,7 @@ def features(problem: Problem) -> Features:
         "op": case.ops,
         "chain": "+".join(case.ops) if len(case.nodes) > 1 else "",
         "nodes": len(case.nodes),
-        "windows": max(case.windows, 1) if case.nodes[1:] else 1,
+        "windows": max(case.windows, 1),
         "rule": problem.rules,
         "invalid": problem.invalid.rule if problem.invalid else "",
         "dtype": case.dtype,

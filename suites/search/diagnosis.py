@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from ...adapters.base import convolves
 from ...adapters.options import INPUT_BITS
 from ...oracle.case import Case
 from ...oracle.compare import numbers, wrong_elements
@@ -41,9 +42,8 @@ def _enlarged(case: Case) -> list[Case]:
 
 
 def _tried(first: Trial, cases: Sequence[Case]) -> list[Trial]:
-    referee = first.referee
     problems = (Problem(case, first.problem.dialect) for case in cases)
-    trials = (referee.trial(problem.case) for problem in problems if not (problem.invalid or referee.avoids(problem)))
+    trials = first.referee.safe_trials(problem for problem in problems if not problem.invalid)
     return [trial for trial in trials if trial.outcome.results]
 
 
@@ -51,7 +51,7 @@ def declaration(trial: Trial) -> str:
     """Names the option under which the output would be right, if the backend is meant to compute so."""
     declared, kind = trial.expectation.arithmetic, trial.verdict.kind
     options = {"flush_subnormals=on": replace(declared, flush_subnormals=True)}
-    if kind == "precision" and any("Conv" in op for op in trial.case.ops):
+    if kind == "precision" and convolves(trial.case):
         for name in ("tf32", "bfloat16"):
             options[f"input_precision={name}"] = replace(declared, input_bits=INPUT_BITS[name])
         options["transform=on"] = replace(declared, transform=True)

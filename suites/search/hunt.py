@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
-from itertools import filterfalse
 from typing import NamedTuple
 
 from ...oracle.case import Case
@@ -132,8 +131,7 @@ class Hunt:
         """A node of the chain that fails alone in the same way, or else the whole."""
         if trial.verdict.kind in FATAL or self._issue_for(trial):
             return trial
-        for problem in filterfalse(self.referee.avoids, trial.problem.apart()):
-            alone = self.referee.trial(problem.case)
+        for alone in self.referee.safe_trials(trial.problem.apart()):
             if alone.verdict.kind in FATAL:
                 self._count_failure(alone)
             elif family(alone.verdict.kind) in (

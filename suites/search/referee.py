@@ -50,6 +50,10 @@ class Referee:
                 yield self._judge(*answered.popleft())
         yield from starmap(self._judge, answered)
 
+    def safe_trials(self, problems: Iterable[Problem]) -> Iterator[Trial]:
+        """One at a time, without those that are avoided."""
+        return (self.trial(problem.case) for problem in problems if not self.avoids(problem))
+
     def _is_safe(self, trial: Trial) -> bool:
         return not self.avoids(trial.problem, trial.features)
 

@@ -67,3 +67,11 @@ class Faults:
                 break
             time.sleep(0.1)
         return alive
+
+
+def interpreter_with(base, folder, *pip_arguments):
+    """The Python of a new environment, made by `base`, into which pip has installed these."""
+    subprocess.run([base, "-m", "venv", folder], check=True)
+    python = str(folder / "bin" / "python")
+    subprocess.run([python, "-m", "pip", "install", *pip_arguments], check=True)
+    return python

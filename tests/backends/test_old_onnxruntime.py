@@ -8,7 +8,7 @@ import pytest
 
 from convform.oracle.notation import parse_case
 from convform.reports.known import load_known_issues
-from tests.adapters.rig import started
+from tests.adapters.rig import interpreter_with, started
 
 FUSED = "float32[1,1,1] Pad(pads=[0,0,0,0,0,1]) MaxPool(kernel=[2]) opset=19 explicit=true recipe=negative"
 
@@ -16,10 +16,7 @@ FUSED = "float32[1,1,1] Pad(pads=[0,0,0,0,0,1]) MaxPool(kernel=[2]) opset=19 exp
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
     folder = tmp_path_factory.mktemp("old-onnxruntime")
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    python = str(folder / "bin" / "python")
-    subprocess.run([python, "-m", "pip", "install", "--no-deps", "onnxruntime==1.17.3", "numpy==1.26.4"], check=True)
-    return python
+    return interpreter_with(sys.executable, folder, "--no-deps", "onnxruntime==1.17.3", "numpy==1.26.4")
 
 
 @pytest.fixture(scope="module")

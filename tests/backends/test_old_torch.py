@@ -1,23 +1,19 @@
 """torch 1.12, in an interpreter of its own. Its wheels need Python 3.10 or older, which PYTHON310 may name."""
 
 import os
-import subprocess
 
 import pytest
 
 from convform.oracle.notation import parse_case
-from tests.adapters.rig import reproduced, started
+from tests.adapters.rig import interpreter_with, reproduced, started
 
 LAYER = "float32[1,1,4] Conv(kernel=[2],pads=[1,1],pad_mode=reflect,bias=true) gradients=[x,w,b]"
 
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("old-torch")
-    subprocess.run([os.environ.get("PYTHON310", "python3.10"), "-m", "venv", folder], check=True)
-    python = str(folder / "bin" / "python")
-    subprocess.run([python, "-m", "pip", "install", "--no-compile", "torch==1.12.0", "numpy==1.23.5"], check=True)
-    return python
+    base, folder = os.environ.get("PYTHON310", "python3.10"), tmp_path_factory.mktemp("old-torch")
+    return interpreter_with(base, folder, "--no-compile", "torch==1.12.0", "numpy==1.23.5")
 
 
 @pytest.fixture(scope="module")
