@@ -66,7 +66,7 @@ def runner(module: Any, options: Dict[str, str]) -> Callable[[Inputs], List[Any]
         device.sync()
         for array, tensor in zip(inputs.values(), tensors):
             array[...] = as_bits(tensor.numpy())  # TVM worked on a copy, and a change to it must show
-        return [result.numpy()]
+        return [output.numpy() for output in ([result] if hasattr(result, "numpy") else result)]
 
     return run
 

@@ -54,8 +54,7 @@ class Probes:
                 self._lacks[ability] = self._reason(ability, self._sent.pop(ability))
             if self._lacks[ability]:
                 return self._lacks[ability]
-        runs_whole = problem.case.exposed and not self._worker.ask_case(replace(problem.case, exposed=False)).failure
-        return "it refuses to return the result between two nodes" if runs_whole else ""
+        return ""
 
     def _reason(self, ability: Ability, tickets: Sequence[Ticket]) -> str:
         for position, ticket in enumerate(tickets):

@@ -85,15 +85,14 @@ def test_weights_get_a_layout_that_the_input_lacks(hunt_on):
 
 
 @pytest.mark.parametrize(
-    ("faults", "outcome"), [("", "passed"), ("spoils-between", "failed"), ("one-output", "unsupported")]
+    ("faults", "found"), [("", []), ("spoils-between", [("value", "t1")]), ("one-output", [("refused", "y")])]
 )
-def test_the_result_between_two_nodes_is_judged(hunt_on, faults, outcome):
+def test_the_result_between_two_nodes_is_judged(hunt_on, faults, found):
     hunt = hunt_on(faults)
     hunt.search([parse_case("float32[1,1,3] Pad(pads=[0,0,1,0,0,1]) MaxPool(kernel=[2]) exposed=true")])
-    assert outcomes(hunt) == [outcome]
-    assert [(item.evidence.output, item.only_with) for item in hunt.new] == [("t1", ["exposed"])] * (
-        outcome == "failed"
-    )
+    assert outcomes(hunt) == ["failed" if found else "passed"]
+    assert [(item.kind, item.evidence.output) for item in hunt.new] == found
+    assert all(item.only_with == ["exposed"] for item in hunt.new)
 
 
 def test_a_size_threshold_is_found_exactly(hunt_on):
